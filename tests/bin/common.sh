@@ -20,3 +20,9 @@ find_server() {
     # shellcheck disable=SC2034
     server_build=$(realpath -m "${ZHEAP_BUILD:-$repo/build/pg$version-$checksum}")
 }
+
+# Prints the first signs of a crash in these server logs, and fails if there are none. A server
+# restarts after a crash, so a test may not have noticed.
+report_crashes() {
+    grep -sE -m 5 'was terminated by signal|^TRAP:| PANIC:  ' "$@" >&2
+}

@@ -1,0 +1,148 @@
+# Builds and tests zheap against throwaway servers, and installs the tools that this takes.
+# See docs/testing.md. To install the extension itself: make -C extension install
+
+PG ?= 15
+ifeq ($(filter $(PG),15 16 17 18),)
+$(error PG must be 15, 16, 17 or 18, not '$(PG)')
+endif
+
+# Root's home is closed to the user that the servers run as.
+ifeq ($(shell id -u),0)
+ZHEAP_CACHE ?= /var/cache/zheap
+else
+ZHEAP_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/zheap
+endif
+
+ifdef PG_CONFIG
+SERVER =
+else ifeq ($(PG),15)
+SERVER = debian-15
+PG_CONFIG = /usr/lib/postgresql/15/bin/pg_config
+else
+SERVER = conda-$(PG)
+PG_CONFIG = $(ZHEAP_CACHE)/pg$(PG)/bin/pg_config
+endif
+
+# Debian's own Python, which sees Debian's psycopg.
+PYTHON ?= /usr/bin/python3
+CARGO_TARGET_DIR ?= $(CURDIR)/build/cargo
+export PG_CONFIG PYTHON ZHEAP_CACHE CARGO_TARGET_DIR
+export PYTHONDONTWRITEBYTECODE = 1
+
+NEED = tests/bin/install-deps
+WITH_SERVER = tests/bin/with-server
+CARGO_FLAGS = --locked --manifest-path cli/Cargo.toml
+ZHEAPCTL = $(CARGO_TARGET_DIR)/debug/zheapctl
+
+# Adds settings for with-server; the caller's come last, and so win.
+settings = ZHEAP_SETTINGS="$(1);$$ZHEAP_SETTINGS"
+
+# Two parts at once would compete for the package manager, and skew each other's figures.
+.NOTPARALLEL:
+
+.PHONY: all deps extension cli demo demo-top clean
+all: extension cli
+
+deps:
+	@$(NEED) compiler $(SERVER)
+
+extension: deps
+	tests/bin/build-extension
+
+cli:
+	@$(NEED) compiler rust
+	cargo build $(CARGO_FLAGS)
+
+demo: deps cli
+	ZHEAPCTL='$(ZHEAPCTL)' $(WITH_SERVER) tests/demo/run
+
+demo-top: deps cli
+	ZHEAPCTL='$(ZHEAPCTL)' $(WITH_SERVER) tests/demo/run --top
+
+clean:
+	rm -rf build
+
+# Tests
+
+AM ?= zheap
+SEED ?= 1
+CLIENTS ?= 8
+DURATION ?= 30
+PGXS_TESTS = $(WITH_SERVER) $(MAKE) --no-print-directory -C tests
+DEFAULT_AM = default_table_access_method = $(AM)
+
+.PHONY: test test-regress test-isolation test-tap test-cli test-differential test-differential-long
+test: test-regress test-isolation test-tap test-cli test-differential
+
+test-regress: deps
+	@$(if $(filter debian-15,$(SERVER)),$(NEED) postgis)
+	$(call settings,$(DEFAULT_AM)) $(PGXS_TESTS) SUITE=regress
+
+test-isolation: deps
+	$(call settings,$(DEFAULT_AM)) $(PGXS_TESTS) SUITE=isolation
+
+test-tap: deps
+	@$(NEED) tap
+	$(WITH_SERVER) tests/bin/run-tap $(TESTS)
+
+test-cli: deps
+	@$(NEED) rust
+	$(WITH_SERVER) cargo test $(CARGO_FLAGS)
+
+test-differential: deps
+	@$(NEED) python
+	$(call settings,autovacuum_naptime = 5s;zheap.worker_naptime = 200ms) $(WITH_SERVER) \
+	  $(PYTHON) tests/differential/concurrent_twins.py \
+	  --am $(AM) --seed $(SEED) --clients $(CLIENTS) --duration $(DURATION)
+
+test-differential-long: CLIENTS = 14
+test-differential-long: DURATION = 1800
+test-differential-long: test-differential
+
+# Acceptance: long runs that print measured figures. They are not part of `make test`.
+
+MEASURED = sizes tpcb discard bulk-update throughput rollback long-transaction sqlsmith
+
+.PHONY: accept $(MEASURED:%=accept-%) accept-valgrind
+accept: $(MEASURED:%=accept-%) accept-valgrind test-differential-long
+
+$(MEASURED:%=accept-%): accept-%: deps
+	@$(NEED) python $(filter sqlsmith,$*)
+	$(call settings,$$(cat tests/acceptance/server.conf)) $(WITH_SERVER) \
+	  $(PYTHON) tests/acceptance/$(subst -,_,$*).py $(OPTIONS)
+
+accept-valgrind: deps
+	@$(NEED) valgrind
+	tests/acceptance/valgrind $(MAKE) --no-print-directory test-regress
+
+# Linters
+
+C_SOURCES = $(shell find extension -name '*.[ch]')
+SCRIPTS = $(shell grep -rlE '^..(/usr/bin/env bash|/bin/(ba)?sh|shellcheck shell=)' .ci tests)
+LINTERS = $(ZHEAP_CACHE)/linters/bin
+
+.PHONY: lint lint-c lint-rust lint-shell lint-python
+lint: lint-c lint-rust lint-shell lint-python
+
+# To clang-tidy the server's headers are system headers, so that their macros raise nothing.
+lint-c: deps
+	@$(NEED) clang
+	@clang-format --dry-run --Werror $(C_SOURCES)
+	COPT=-Werror tests/bin/build-extension
+	@printf '%s\n' $(filter %.c,$(C_SOURCES)) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- \
+	  -std=gnu11 -D_GNU_SOURCE -Iextension/src -isystem "$$($(PG_CONFIG) --includedir-server)"
+
+lint-rust:
+	@$(NEED) compiler rust rust-linters
+	cargo fmt --check --manifest-path cli/Cargo.toml
+	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+
+lint-shell:
+	@$(NEED) shellcheck
+	shellcheck --external-sources $(SCRIPTS)
+
+lint-python:
+	@$(NEED) python python-linters
+	$(LINTERS)/ruff check .
+	$(LINTERS)/ruff format --check tests
+	$(LINTERS)/mypy
