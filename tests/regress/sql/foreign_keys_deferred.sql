@@ -1,0 +1,58 @@
+-- A deferred check must survive whatever happens to its row before commit.
+\set VERBOSITY sqlstate
+CREATE TABLE dock (id int PRIMARY KEY, v int);
+CREATE TABLE boat (id int PRIMARY KEY, dock int REFERENCES dock INITIALLY DEFERRED, note text);
+INSERT INTO dock VALUES (1, 0), (2, 0);
+INSERT INTO boat VALUES (1, 1, 'a');
+-- Each of these leaves an orphan, and must fail.
+BEGIN;
+INSERT INTO boat VALUES (2, 404, 'a');
+UPDATE boat SET note = 'b' WHERE id = 2;
+UPDATE boat SET id = 3 WHERE id = 2;
+COMMIT;
+BEGIN;
+SAVEPOINT s;
+INSERT INTO boat VALUES (2, 404, 'a');
+RELEASE s;
+SAVEPOINT s;
+DELETE FROM boat WHERE id = 2;
+ROLLBACK TO s;
+COMMIT;
+BEGIN;
+UPDATE boat SET dock = 404;
+SAVEPOINT s;
+UPDATE boat SET dock = 1;
+ROLLBACK TO s;
+UPDATE boat SET note = repeat('long', 400);
+COMMIT;
+BEGIN;
+INSERT INTO boat VALUES (2, 404, 'a');
+INSERT INTO boat VALUES (2, 1, 'b') ON CONFLICT (id) DO UPDATE SET note = excluded.note;
+COMMIT;
+BEGIN;
+INSERT INTO boat VALUES (2, 404, 'a');
+SELECT id FROM boat WHERE id = 2 FOR UPDATE;
+MERGE INTO boat USING (VALUES (2)) s (id) ON boat.id = s.id WHEN MATCHED THEN UPDATE SET id = 3;
+COMMIT;
+BEGIN;
+UPDATE dock SET v = 1;
+DELETE FROM dock WHERE id = 1;
+UPDATE boat SET note = 'c';
+SET CONSTRAINTS ALL IMMEDIATE;
+ROLLBACK;
+BEGIN;
+UPDATE dock SET id = 3 WHERE id = 1;
+UPDATE dock SET v = 1 WHERE id = 3;
+COMMIT;
+-- Each of these is repaired in time.
+BEGIN;
+INSERT INTO boat VALUES (2, 404, 'a');
+UPDATE boat SET note = 'b' WHERE id = 2;
+DELETE FROM boat WHERE id = 2;
+DELETE FROM dock WHERE id = 1;
+INSERT INTO dock VALUES (1, 5);
+INSERT INTO boat VALUES (3, 7, 'early');
+UPDATE dock SET id = 7 WHERE id = 2;
+COMMIT;
+SELECT * FROM boat ORDER BY id;
+DROP TABLE boat, dock;

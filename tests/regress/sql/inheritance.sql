@@ -1,0 +1,24 @@
+-- One statement over children whose rows have the same addresses.
+CREATE TABLE craft (id int, v int);
+CREATE TABLE glider (span float8) INHERITS (craft);
+CREATE TABLE balloon (gas text) INHERITS (craft) USING heap;
+INSERT INTO craft VALUES (1, 0);
+INSERT INTO glider VALUES (2, 0, 15);
+INSERT INTO balloon VALUES (3, 0, 'air');
+UPDATE craft SET v = v + id;
+UPDATE ONLY craft SET v = v + 10;
+UPDATE craft c SET v = o.v FROM craft o WHERE o.id = c.id % 3 + 1;
+SELECT tableoid::regclass, * FROM craft ORDER BY id FOR UPDATE;
+ALTER TABLE craft ADD crew int DEFAULT 1;
+BEGIN;
+DECLARE c CURSOR FOR SELECT * FROM craft WHERE id = 2 FOR UPDATE;
+FETCH c;
+UPDATE craft SET crew = 2 WHERE CURRENT OF c;
+SAVEPOINT s;
+DELETE FROM craft;
+ROLLBACK TO s;
+COMMIT;
+ANALYZE craft;
+SELECT inherited, n_distinct FROM pg_stats WHERE tablename = 'craft' AND attname = 'crew' ORDER BY 1;
+SELECT glider, glider::craft FROM glider;
+DROP TABLE balloon, glider, craft;

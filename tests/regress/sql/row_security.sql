@@ -1,0 +1,21 @@
+-- Policies judge the version that the statement sees.
+CREATE ROLE regress_tenant;
+CREATE TABLE locker (id int PRIMARY KEY, tenant name, v int);
+INSERT INTO locker VALUES (1, 'regress_tenant', 0), (2, 'another', 0), (3, 'regress_tenant', 0);
+ALTER TABLE locker ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON locker USING (tenant = current_user);
+GRANT ALL ON locker TO regress_tenant;
+BEGIN;
+UPDATE locker SET tenant = 'regress_tenant';
+ROLLBACK;
+SET ROLE regress_tenant;
+SELECT * FROM locker ORDER BY id FOR UPDATE;
+UPDATE locker SET v = v + 1;
+UPDATE locker SET tenant = 'another' WHERE id = 1;
+INSERT INTO locker VALUES (1, current_user, 0) ON CONFLICT (id) DO UPDATE SET v = locker.v + 10 RETURNING *;
+INSERT INTO locker VALUES (2, current_user, 0) ON CONFLICT (id) DO UPDATE SET v = 99;
+MERGE INTO locker USING (VALUES (2), (3)) s (id) ON locker.id = s.id WHEN MATCHED THEN DELETE;
+RESET ROLE;
+SELECT * FROM locker ORDER BY id;
+DROP TABLE locker;
+DROP ROLE regress_tenant;

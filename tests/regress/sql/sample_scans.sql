@@ -1,0 +1,25 @@
+-- TABLESAMPLE sees live rows only.
+CREATE EXTENSION tsm_system_rows;
+CREATE TABLE grain (id int, v int);
+SELECT count(*) FROM grain TABLESAMPLE SYSTEM (100);
+INSERT INTO grain SELECT n, 1 FROM generate_series(1, 10000) n;
+DELETE FROM grain WHERE id % 5 = 0;
+BEGIN;
+UPDATE grain SET v = -1;
+INSERT INTO grain VALUES (0, -1);
+ROLLBACK;
+SELECT count(*), sum(v) FROM grain TABLESAMPLE SYSTEM (100);
+SELECT count(*), sum(v) FROM grain TABLESAMPLE BERNOULLI (100);
+SELECT count(*) FROM grain TABLESAMPLE BERNOULLI (0);
+SELECT count(*) BETWEEN 3600 AND 4400 AS about_half, min(v) FROM grain TABLESAMPLE BERNOULLI (50) REPEATABLE (1);
+SELECT count(*) BETWEEN 1 AND 7999 AS some_pages, min(v) FROM grain TABLESAMPLE SYSTEM (50) REPEATABLE (1);
+SELECT id FROM grain TABLESAMPLE BERNOULLI (10) REPEATABLE (2) EXCEPT SELECT id FROM grain TABLESAMPLE BERNOULLI (10) REPEATABLE (2);
+SELECT wanted, (SELECT count(DISTINCT id) FROM grain TABLESAMPLE system_rows (wanted)) FROM unnest('{0,1,700,9000}'::int[]) wanted;
+BEGIN;
+DECLARE old CURSOR FOR SELECT count(*), sum(v) FROM grain TABLESAMPLE BERNOULLI (100);
+UPDATE grain SET v = 2;
+DELETE FROM grain WHERE id > 5000;
+FETCH old;
+COMMIT;
+DROP TABLE grain;
+DROP EXTENSION tsm_system_rows;
