@@ -23,7 +23,7 @@ SERVER = conda-$(PG)
 PG_CONFIG = $(ZHEAP_CACHE)/pg$(PG)/bin/pg_config
 endif
 
-# Debian's own Python, which sees Debian's psycopg.
+# Debian's own Python, which sees Debian's psycopg2.
 PYTHON ?= /usr/bin/python3
 CARGO_TARGET_DIR ?= $(CURDIR)/build/cargo
 export PG_CONFIG PYTHON ZHEAP_CACHE CARGO_TARGET_DIR
@@ -109,7 +109,7 @@ accept: $(MEASURED:%=accept-%) accept-valgrind test-differential-long
 $(MEASURED:%=accept-%): accept-%: deps
 	@$(NEED) python $(filter sqlsmith,$*)
 	$(call settings,$$(cat tests/acceptance/server.conf)) $(WITH_SERVER) \
-	  $(PYTHON) tests/acceptance/$(subst -,_,$*).py $(OPTIONS)
+	  $(PYTHON) tests/acceptance/$(subst -,_,$*).py
 
 accept-valgrind: deps
 	@$(NEED) valgrind
@@ -142,7 +142,7 @@ lint-shell:
 	shellcheck --external-sources $(SCRIPTS)
 
 lint-python:
-	@$(NEED) python python-linters
+	@$(NEED) python-linters
 	$(LINTERS)/ruff check .
 	$(LINTERS)/ruff format --check tests
 	$(LINTERS)/mypy

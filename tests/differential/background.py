@@ -1,0 +1,100 @@
+"""What goes on beside the writers: old snapshots, maintenance, and a count of waits."""
+
+import threading
+from collections import Counter
+
+from actor import Actor
+from scans import require_equal_halves, require_no_rows, scans_of
+from session import DEADLOCK, LOCKED, Difference, Row
+from twins import PAIRS, Pair
+
+
+class Reader(Actor):
+    """Holds a snapshot or a cursor for up to `patience` seconds."""
+
+    def __init__(self, name: str, seed: int, stop: threading.Event, patience: float) -> None:
+        super().__init__(name, seed, stop)
+        self.patience = patience
+
+    def step(self) -> None:
+        seconds = self.patience * self.rng.random() ** 3
+        self.rng.choice([self.hold_snapshot, self.hold_cursor])(self.rng.choice(PAIRS), seconds)
+        # Leave gaps, in which undo is discarded and space is reused.
+        self.stop.wait(seconds * 2)
+
+    def hold_snapshot(self, pair: Pair, seconds: float) -> None:
+        # No table is locked during the first wait, so that one may be rewritten meanwhile.
+        self.session.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        self.stop.wait(seconds / 2)
+        for scan in self.rng.sample(scans_of(pair), 4):
+            self.session.run(scan.settings())
+            require_no_rows(scan, self.session.run(scan.comparison(pair, self.rng)))
+            self.counts[f"scan: {scan.name}"] += 1
+            self.stop.wait(seconds / 8)
+        self.session.run("COMMIT")
+        self.counts["snapshot: held"] += 1
+
+    def hold_cursor(self, pair: Pair, seconds: float) -> None:
+        scan = self.rng.choice(scans_of(pair))
+        query = scan.stream(pair, self.rng)
+        self.session.run(f"BEGIN; {scan.settings()}")
+        self.session.run(f"DECLARE twins SCROLL CURSOR WITH HOLD FOR {query}")
+        rows: Counter[Row] = Counter()
+        for _ in range(4):
+            rows.update(self.session.run(f"FETCH {self.rng.choice([1, 30, 500])} FROM twins"))
+            self.stop.wait(seconds / 4)
+        rows.update(self.session.run("FETCH ALL FROM twins"))
+        require_equal_halves("a held cursor", rows)
+        # The commit runs the query again, to store its rows.
+        self.session.run("COMMIT")
+        stored = Counter(self.session.run("MOVE ABSOLUTE 0 IN twins; FETCH ALL FROM twins"))
+        require_equal_halves("a stored cursor", stored)
+        self.session.run("CLOSE twins")
+        self.counts["cursor: held"] += 1
+
+
+class Maintainer(Actor):
+    """Runs one of `commands` on a subject about every `interval` seconds."""
+
+    def __init__(
+        self, name: str, seed: int, stop: threading.Event, commands: list[str], interval: float
+    ) -> None:
+        super().__init__(name, seed, stop)
+        self.commands = commands
+        self.interval = interval
+
+    def step(self) -> None:
+        self.stop.wait(self.rng.random() * 2 * self.interval)
+        pair, command = self.rng.choice(PAIRS), self.rng.choice(self.commands)
+        # Two such commands on one table can deadlock, which would leave invalid indexes.
+        if not pair.maintenance.acquire(blocking=False):
+            return
+        try:
+            # A rewrite stops all writers while it waits for a reader.
+            exclusive = command.startswith(("CLUSTER", "VACUUM FULL"))
+            self.session.run(f"SET lock_timeout = {500 if exclusive else 0}")
+            outcome = self.session.attempt(command.format(table=pair.subject, oracle=pair.oracle))
+        finally:
+            pair.maintenance.release()
+        if not outcome.sqlstate:
+            self.counts[f"maintenance: {command.split(' {')[0].lower()}"] += 1
+        elif not (exclusive and outcome.sqlstate in (LOCKED, DEADLOCK)):
+            raise Difference(f"unexpected {outcome}")
+
+
+VACUUMS = ["VACUUM {table}, {oracle}", "VACUUM FREEZE {table}", "ANALYZE {table}"]
+REBUILDS = [
+    "REINDEX TABLE CONCURRENTLY {table}",
+    "CLUSTER {table} USING {table}_g",
+    "VACUUM FULL {table}",
+]
+
+
+class WaitCounter(Actor):
+    """Samples who waits for a row of a subject, as proof that there is contention."""
+
+    def step(self) -> None:
+        self.stop.wait(0.05)
+        self.counts["contention: waits seen"] += self.session.run("""
+            SELECT count(*) FROM pg_stat_activity
+            WHERE wait_event = 'transactionid' AND query ~ '_subject'""")[0][0]

@@ -1,0 +1,83 @@
+"""A connection that remembers what it ran, and the outcomes that are compared."""
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from typing import Any
+
+import psycopg2
+
+Row = tuple[Any, ...]
+
+CARDINALITY = "21000"
+DIVISION = "22012"
+DUPLICATE = "23505"
+NO_CURRENT_ROW = "24000"
+SERIALIZATION = "40001"
+DEADLOCK = "40P01"
+LOCKED = "55P03"
+
+# Errors are expected by the thousand, so keep them out of the server's log. The timeout turns a
+# hang into a failure.
+OPTIONS = "-c jit=off -c log_min_messages=log -c statement_timeout=120s"
+
+
+class Difference(Exception):
+    """The subject did something that heap does not."""
+
+
+@dataclass
+class Outcome:
+    """What a client can see of some statements. Row order is not part of it."""
+
+    tags: list[str] = field(default_factory=list)
+    rows: Counter[Row] = field(default_factory=Counter)
+    sqlstate: str | None = None
+    message: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        if self.sqlstate:
+            return f"error {self.sqlstate}: {self.message}"
+        return ", ".join(self.tags)
+
+
+def require_equal(what: str, oracle: Outcome, subject: Outcome) -> None:
+    if oracle != subject:
+        raise Difference(
+            f"{what} differs\n  oracle:  {oracle}\n  subject: {subject}\n"
+            f"  only in the oracle:  {list((oracle.rows - subject.rows).elements())[:10]}\n"
+            f"  only in the subject: {list((subject.rows - oracle.rows).elements())[:10]}"
+        )
+
+
+class Session:
+    def __init__(self, name: str) -> None:
+        self.history: deque[str] = deque(maxlen=40)
+        self.connection = psycopg2.connect(application_name=name, options=OPTIONS)
+        self.connection.autocommit = True
+
+    def attempt(self, *statements: str) -> Outcome:
+        """Runs statements until one fails; an error from the server is an outcome too."""
+        outcome = Outcome()
+        cursor = self.connection.cursor()
+        for sql in statements:
+            try:
+                cursor.execute(sql)
+                outcome.tags.append(str(cursor.statusmessage))
+                if cursor.description:
+                    outcome.rows.update(cursor.fetchall())
+            except psycopg2.Error as error:
+                outcome = Outcome(sqlstate=error.pgcode or "of the connection", message=str(error))
+                break
+        self.history.append(f"{'; '.join(statements):.600};  -- {outcome!s:.300}")
+        # Leaked pins and snapshots are reported only as warnings.
+        for notice in self.connection.notices:
+            if notice.startswith("WARNING"):
+                raise Difference(notice)
+        self.connection.notices.clear()
+        return outcome
+
+    def run(self, sql: str) -> list[Row]:
+        outcome = self.attempt(sql)
+        if outcome.sqlstate:
+            raise Difference(f"unexpected {outcome}")
+        return list(outcome.rows.elements())
