@@ -1,0 +1,62 @@
+//! `zheapctl top`.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::Result;
+
+use crate::args::{Format, Top};
+use crate::db::Database;
+use crate::monitor::{Monitor, Sample};
+use crate::output::{self, json};
+use crate::report::{sample_csv, sample_text};
+use crate::tui;
+
+pub async fn run(database: Database, args: &Top, format: Format) -> Result<()> {
+    // Before the screen is taken over, so that a prompt or an error is seen.
+    let (monitor, first) = Monitor::start(database, args.interval).await?;
+    let has_terminal = output::is_capable_terminal() && io::stdin().is_terminal();
+    if has_terminal && format == Format::Text && args.count.is_none() {
+        tui::run(monitor, first, args.interval).await
+    } else {
+        print_samples(monitor, &first, args.count, format).await
+    }
+}
+
+/// A sample that fails still counts, so that `count` bounds the run.
+async fn print_samples(
+    mut monitor: Monitor,
+    first: &Sample,
+    count: Option<u32>,
+    format: Format,
+) -> Result<()> {
+    output::print(&render(first, format, true)?)?;
+    let last = count.map_or(u64::MAX, u64::from);
+    let mut reported = None;
+    for number in 2..=last {
+        match monitor.next().await {
+            Ok(sample) => {
+                reported = None;
+                output::print(&render(&sample, format, false)?)?;
+            }
+            Err(error) if number == last => return Err(error),
+            Err(error) => {
+                let message = format!("{error:#}; retrying");
+                if reported.as_ref() != Some(&message) {
+                    output::complain(&message);
+                }
+                reported = Some(message);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn render(sample: &Sample, format: Format, is_first: bool) -> Result<String> {
+    Ok(match format {
+        Format::Text if is_first => sample_text::plain(sample, output::width()),
+        Format::Text => format!("\n{}", sample_text::plain(sample, output::width())),
+        Format::Json => json::line(sample)?,
+        Format::Csv if is_first => sample_csv::heading()? + &sample_csv::records(sample)?,
+        Format::Csv => sample_csv::records(sample)?,
+    })
+}

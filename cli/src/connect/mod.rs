@@ -1,0 +1,80 @@
+//! Finds the server as psql does, and connects to it.
+//!
+//! tokio-postgres reads no environment variable, service file or password file, and knows only
+//! some of libpq's keywords and TLS modes. So it is given one fully resolved host at a time.
+
+mod conninfo;
+mod dial;
+mod error;
+mod keywords;
+mod passfile;
+mod resolve;
+mod service;
+mod settings;
+mod tls;
+
+use anyhow::{Context, Result, bail};
+use tokio_postgres::Client;
+
+pub use self::error::describe;
+pub use self::resolve::Arguments;
+use self::settings::Settings;
+
+/// When to ask for a password.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Prompt {
+    Never,
+    WhenNeeded,
+    Always,
+}
+
+/// Opens connections to one database, any number of times.
+pub struct Connector {
+    settings: Settings,
+    prompt: Prompt,
+}
+
+impl Connector {
+    pub fn new(arguments: &Arguments, prompt: Prompt) -> Result<Self> {
+        let environment = |name: &str| std::env::var(name).ok();
+        let options = resolve::resolve(arguments, &environment)?;
+        Ok(Self {
+            settings: Settings::new(&options, &environment)?,
+            prompt,
+        })
+    }
+
+    /// Only the first call can prompt: by a later one, the live screen may own the terminal.
+    pub async fn connect(&mut self) -> Result<Client> {
+        let prompt = std::mem::replace(&mut self.prompt, Prompt::Never);
+        if prompt == Prompt::Always {
+            self.ask_password()
+                .context("cannot prompt for a password without a terminal")?;
+        }
+        match dial::any_host(&self.settings).await {
+            Err(error) if error.is::<dial::PasswordNeeded>() => {
+                if prompt != Prompt::WhenNeeded || self.ask_password().is_err() {
+                    bail!("{error:#}; set PGPASSWORD or use a password file");
+                }
+                dial::any_host(&self.settings).await
+            }
+            result => result,
+        }
+    }
+
+    /// Server settings that the environment asks for, such as `TimeZone` by `PGTZ`.
+    pub fn server_settings(&self) -> &[(&'static str, String)] {
+        &self.settings.server_settings
+    }
+
+    fn ask_password(&mut self) -> std::io::Result<()> {
+        let user = crate::output::escape::terminal(&self.settings.user);
+        let password = rpassword::prompt_password(format!("Password for user {user}: "))?;
+        if !password.is_empty() {
+            for endpoint in &mut self.settings.endpoints {
+                endpoint.password = Some(password.clone());
+            }
+        }
+        Ok(())
+    }
+}

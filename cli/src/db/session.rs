@@ -1,0 +1,157 @@
+//! Runs queries so that zheapctl itself never holds undo back or waits long for a lock.
+
+use std::error::Error;
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{FromSql, ToSql, Type};
+
+use crate::connect::{Connector, describe};
+
+/// The database that the user named.
+pub struct Database {
+    connector: Connector,
+    lock_timeout: Duration,
+}
+
+impl Database {
+    pub fn new(connector: Connector, lock_timeout: Duration) -> Self {
+        Self {
+            connector,
+            lock_timeout,
+        }
+    }
+
+    pub fn lock_timeout(&self) -> Duration {
+        self.lock_timeout
+    }
+
+    pub async fn open(&mut self) -> Result<Session> {
+        let client = self.connector.connect().await?;
+        // Rounded up, because 0 means no timeout.
+        let lock_timeout = self.lock_timeout.as_nanos().div_ceil(1_000_000);
+        let mut settings = vec![
+            ("lock_timeout", lock_timeout.to_string()),
+            ("jit", "off".to_owned()),
+        ];
+        settings.extend_from_slice(self.connector.server_settings());
+        let mut session = Session { client, settings };
+
+        let encoding: String = session
+            .query("SELECT to_json(getdatabaseencoding())", &[])
+            .await?;
+        if encoding == "SQL_ASCII" {
+            // Otherwise one byte that is not UTF-8 fails the whole report.
+            session.settings.push(("client_encoding", encoding));
+        }
+        Ok(session)
+    }
+}
+
+pub struct Session {
+    client: Client,
+    /// Set for each transaction, so that nothing lingers on a pooled connection.
+    settings: Vec<(&'static str, String)>,
+}
+
+type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
+
+impl Session {
+    pub fn is_closed(&self) -> bool {
+        self.client.is_closed()
+    }
+
+    /// Runs `sql`, which returns one `json` value. Other users' objects cannot capture its names.
+    pub(super) async fn query<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        parameters: &[Parameter<'_>],
+    ) -> Result<T> {
+        let begin = format!("{BEGIN}; SET LOCAL search_path = pg_catalog, pg_temp");
+        self.run(&begin, sql, parameters).await
+    }
+
+    /// The same under the user's `search_path`. `sql` must qualify every name.
+    pub(super) async fn query_on_search_path<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        parameters: &[Parameter<'_>],
+    ) -> Result<T> {
+        self.run(BEGIN, sql, parameters).await
+    }
+
+    async fn run<T: DeserializeOwned>(
+        &self,
+        begin: &str,
+        sql: &str,
+        parameters: &[Parameter<'_>],
+    ) -> Result<T> {
+        let (names, values): (Vec<&str>, Vec<&str>) = (self.settings.iter())
+            .map(|(name, value)| (*name, value.as_str()))
+            .unzip();
+        let settings: [Parameter; 2] = [(&names, Type::TEXT_ARRAY), (&values, Type::TEXT_ARRAY)];
+
+        // All four are sent at once, so the transaction ends even if this process is stopped.
+        // They are unnamed statements, which PgBouncer allows.
+        let (begun, configured, row, committed) = tokio::join!(
+            biased;
+            self.client.batch_execute(begin),
+            self.client.query_typed(CONFIGURE, &settings),
+            self.client.query_typed_one(sql, parameters),
+            self.client.batch_execute("COMMIT"),
+        );
+        let row = begun.and(configured).and(row).map_err(QueryError)?;
+        committed.map_err(QueryError)?;
+
+        let Json(text) = row.try_get(0).map_err(QueryError)?;
+        serde_json::from_str(&text)
+            .context("unexpected answer; do zheapctl and the extension have the same version?")
+    }
+}
+
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
+
+const CONFIGURE: &str = "
+    SELECT pg_catalog.set_config(name, value, true)
+    FROM ROWS FROM (pg_catalog.unnest($1), pg_catalog.unnest($2)) AS setting (name, value)";
+
+/// An error from the server, or from the connection to it.
+#[derive(Debug)]
+pub(super) struct QueryError(tokio_postgres::Error);
+
+impl QueryError {
+    pub fn has_code(error: &anyhow::Error, code: &SqlState) -> bool {
+        let error = error.downcast_ref::<Self>();
+        error.is_some_and(|error| error.0.code() == Some(code))
+    }
+}
+
+impl fmt::Display for QueryError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&describe(&self.0))
+    }
+}
+
+impl Error for QueryError {}
+
+/// JSON text. The server passes on the queries of other databases in those databases' encodings,
+/// so bytes that are not UTF-8 are replaced, not refused.
+struct Json(String);
+
+impl FromSql<'_> for Json {
+    fn from_sql(_: &Type, raw: &[u8]) -> Result<Self, Box<dyn Error + Sync + Send>> {
+        Ok(Self(String::from_utf8_lossy(raw).into_owned()))
+    }
+
+    fn from_sql_null(_: &Type) -> Result<Self, Box<dyn Error + Sync + Send>> {
+        Ok(Self("null".to_owned()))
+    }
+
+    fn accepts(sql_type: &Type) -> bool {
+        *sql_type == Type::JSON
+    }
+}

@@ -1,0 +1,55 @@
+//! `zheapctl` watches and inspects zheap tables in a running PostgreSQL server.
+//!
+//! Imports point one way, down this list:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `commands` | one file per command |
+//! | `args` | the command line |
+//! | `tui` | the live screen |
+//! | `report` | turns pages and samples into text and CSV, with no I/O of its own |
+//! | `monitor` | samples over time: rates, reconnection |
+//! | `db` | typed queries |
+//! | `connect` | finds the server as psql does, and connects |
+//! | `output` | escaping, units, aligned tables, JSON and CSV |
+
+mod args;
+mod commands;
+mod connect;
+mod db;
+mod monitor;
+mod output;
+mod report;
+mod tui;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::args::Cli;
+
+const COULD_NOT_RUN: u8 = 2;
+
+/// Runs the command line `argv`, whose first element is the program's name.
+pub fn run(argv: impl IntoIterator<Item = OsString>) -> ExitCode {
+    match parse_and_run(argv) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::ReaderGone>() => ExitCode::SUCCESS,
+        Err(error) => {
+            output::complain(&format!("{error:#}"));
+            ExitCode::from(COULD_NOT_RUN)
+        }
+    }
+}
+
+fn parse_and_run(argv: impl IntoIterator<Item = OsString>) -> Result<()> {
+    let cli = Cli::from_argv(argv)?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let result = runtime.block_on(commands::run(cli));
+    // Dropping the runtime would wait for a name lookup that has timed out.
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,206 @@
+//! Turns two readings of the counters into rates. A rate that cannot be known is `None`, never 0.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use crate::db::stats::{Holder, Stats, TableCounters, Undo};
+
+#[derive(Serialize)]
+pub struct Sample {
+    pub sample_time: String,
+    pub in_recovery: bool,
+    pub undo: UndoActivity,
+    pub holders: Vec<Holder>,
+    /// The busiest first, unless sorted again.
+    pub tables: Vec<TableActivity>,
+}
+
+#[derive(Default, Serialize)]
+pub struct UndoActivity {
+    #[serde(flatten)]
+    pub totals: Undo,
+    pub written_bytes_per_sec: Option<u64>,
+    pub discarded_bytes_per_sec: Option<u64>,
+}
+
+#[derive(Default, Serialize)]
+pub struct TableActivity {
+    #[serde(flatten)]
+    pub totals: TableCounters,
+    pub ins_per_sec: Option<f64>,
+    pub upd_per_sec: Option<f64>,
+    pub del_per_sec: Option<f64>,
+    pub moved_per_sec: Option<f64>,
+    pub compactions_per_sec: Option<f64>,
+    /// Of the period's updates.
+    pub inplace_percent: Option<f64>,
+    /// Of the period's slot claims.
+    pub overflow_percent: Option<f64>,
+}
+
+/// An order of tables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Activity,
+    Size,
+    Moves,
+    Overflow,
+    Name,
+}
+
+impl Sample {
+    pub fn new(now: &Stats, before: Option<&Stats>) -> Self {
+        // The server's clock can be set back.
+        let before = before.filter(|before| before.epoch < now.epoch);
+        let seconds = before.map_or(0.0, |before| now.epoch - before.epoch);
+        let tables_before: HashMap<u32, &TableCounters> = before
+            .iter()
+            .flat_map(|before| &before.tables)
+            .map(|table| (table.relid, table))
+            .collect();
+
+        let mut sample = Self {
+            sample_time: now.sample_time.clone(),
+            in_recovery: now.in_recovery,
+            undo: UndoActivity::new(&now.undo, before.map(|before| &before.undo), seconds),
+            holders: now.holders.clone(),
+            tables: (now.tables.iter())
+                .map(|now| TableActivity::new(now, tables_before.get(&now.relid).copied(), seconds))
+                .collect(),
+        };
+        sample.sort_tables(Order::Activity);
+        sample
+    }
+
+    /// `HH:MM:SS`.
+    pub fn clock(&self) -> &str {
+        self.sample_time.get(11..19).unwrap_or(&self.sample_time)
+    }
+
+    pub fn sort_tables(&mut self, order: Order) {
+        self.tables.sort_by(|a, b| {
+            let ((a_now, a_ever), (b_now, b_ever)) = (a.weight(order), b.weight(order));
+            (b_now.total_cmp(&a_now))
+                .then(b_ever.cmp(&a_ever))
+                .then_with(|| a.totals.name.cmp(&b.totals.name))
+        });
+    }
+}
+
+impl UndoActivity {
+    fn new(now: &Undo, before: Option<&Undo>, seconds: f64) -> Self {
+        let before = before.filter(|before| before.stats_reset == now.stats_reset);
+        let rate = |counter: fn(&Undo) -> Option<u64>| {
+            let rise = counter(now)?.checked_sub(counter(before?)?)?;
+            Some((rise as f64 / seconds).round() as u64)
+        };
+        Self {
+            totals: now.clone(),
+            written_bytes_per_sec: rate(|undo| undo.written_bytes),
+            discarded_bytes_per_sec: rate(|undo| undo.discarded_bytes),
+        }
+    }
+}
+
+impl TableActivity {
+    fn new(now: &TableCounters, before: Option<&TableCounters>, seconds: f64) -> Self {
+        type Counter = fn(&TableCounters) -> u64;
+
+        // A table that has never been written has no counters yet, and so no time of reset.
+        let before =
+            before.filter(|before| before.stats_reset == now.stats_reset || before.claims == 0);
+        let rise = |counter: Counter| Some(counter(now).checked_sub(counter(before?))? as f64);
+        let rate = |counter: Counter| Some(rounded(rise(counter)? / seconds));
+        let percent = |part: Counter, whole: Counter| {
+            let whole = rise(whole).filter(|whole| *whole > 0.0)?;
+            Some(rounded(100.0 * rise(part)? / whole))
+        };
+        Self {
+            totals: now.clone(),
+            ins_per_sec: rate(|table| table.n_tup_ins),
+            upd_per_sec: rate(updates),
+            del_per_sec: rate(|table| table.n_tup_del),
+            moved_per_sec: rate(|table| table.n_tup_moved_upd),
+            compactions_per_sec: rate(|table| table.compactions),
+            inplace_percent: percent(|table| table.n_tup_inplace_upd, updates),
+            overflow_percent: percent(|table| table.overflows, |table| table.claims),
+        }
+    }
+
+    /// The table's figure in this period, and its total so far, which settles ties.
+    fn weight(&self, order: Order) -> (f64, u64) {
+        let totals = &self.totals;
+        match order {
+            Order::Activity => (
+                [self.ins_per_sec, self.upd_per_sec, self.del_per_sec]
+                    .iter()
+                    .fold(0.0, |sum, rate| sum + rate.unwrap_or(0.0)),
+                totals.n_tup_ins + updates(totals) + totals.n_tup_del,
+            ),
+            Order::Size => (0.0, totals.table_bytes.unwrap_or(0)),
+            Order::Moves => (self.moved_per_sec.unwrap_or(0.0), totals.n_tup_moved_upd),
+            Order::Overflow => (self.overflow_percent.unwrap_or(0.0), totals.overflows),
+            Order::Name => (0.0, 0),
+        }
+    }
+}
+
+fn updates(table: &TableCounters) -> u64 {
+    table.n_tup_inplace_upd + table.n_tup_moved_upd
+}
+
+fn rounded(value: f64) -> f64 {
+    (value * 100.0).round() / 100.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stats(epoch: f64, written_bytes: u64, in_place: u64, moved: u64) -> Stats {
+        Stats {
+            sample_time: String::new(),
+            epoch,
+            in_recovery: false,
+            undo: Undo {
+                written_bytes: Some(written_bytes),
+                ..Undo::default()
+            },
+            holders: Vec::new(),
+            tables: vec![TableCounters {
+                n_tup_inplace_upd: in_place,
+                n_tup_moved_upd: moved,
+                ..TableCounters::default()
+            }],
+        }
+    }
+
+    #[test]
+    fn rates_cover_only_the_period() {
+        let sample = Sample::new(
+            &stats(12.0, 5000, 130, 910),
+            Some(&stats(10.0, 1000, 100, 900)),
+        );
+        assert_eq!(sample.undo.written_bytes_per_sec, Some(2000));
+        assert_eq!(sample.tables[0].upd_per_sec, Some(20.0));
+        assert_eq!(sample.tables[0].inplace_percent, Some(75.0));
+        assert_eq!(sample.tables[0].overflow_percent, None);
+    }
+
+    #[test]
+    fn a_reset_or_a_clock_set_back_gives_no_rate() {
+        let before = stats(10.0, 1000, 100, 0);
+        let mut reset_and_overtaken = stats(11.0, 2000, 0, 0);
+        reset_and_overtaken.undo.stats_reset = Some("later".to_owned());
+        for now in [
+            stats(11.0, 5, 5, 0),
+            stats(10.0, 2000, 200, 0),
+            reset_and_overtaken,
+        ] {
+            let sample = Sample::new(&now, Some(&before));
+            assert_eq!(sample.undo.written_bytes_per_sec, None);
+            assert_eq!(sample.tables[0].upd_per_sec, None);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Everything that zheapctl prints goes through here.
+
+pub mod csv;
+pub mod escape;
+pub mod grid;
+pub mod json;
+pub mod units;
+
+use std::io::{self, IsTerminal, Write};
+use std::{env, fmt};
+
+use anyhow::{Context, Result};
+use ratatui::crossterm::terminal;
+
+/// Whoever read our output has gone, as `head` does. That is no failure.
+#[derive(Debug)]
+pub struct ReaderGone;
+
+impl fmt::Display for ReaderGone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the output was closed")
+    }
+}
+
+impl std::error::Error for ReaderGone {}
+
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
+        result => result.context("cannot write the output"),
+    }
+}
+
+/// Prints one line on standard error.
+pub fn complain(message: &str) {
+    // Unlike `eprintln!`, this cannot panic.
+    let _ = writeln!(io::stderr(), "zheapctl: {}", escape::terminal(message));
+}
+
+/// Whether standard output is a terminal that understands escape sequences.
+pub fn is_capable_terminal() -> bool {
+    io::stdout().is_terminal() && env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+pub fn use_color() -> bool {
+    is_capable_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// The column at which to wrap text.
+pub fn width() -> usize {
+    let size = io::stdout().is_terminal().then(terminal::size);
+    match size {
+        Some(Ok((columns, _))) if columns > 0 => columns.into(),
+        _ => 80,
+    }
+}

@@ -1,0 +1,72 @@
+//! Short forms of numbers, for people. JSON and CSV carry plain numbers instead.
+
+/// Stands for a value that is unknown.
+pub const UNKNOWN: &str = "-";
+
+pub fn or_unknown<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
+    value.map_or_else(|| UNKNOWN.to_owned(), show)
+}
+
+/// In PostgreSQL's units, which are powers of 1024.
+pub fn bytes(count: u64) -> String {
+    scaled(count as f64, 1024.0, &["B", "kB", "MB", "GB", "TB", "PB"])
+}
+
+pub fn bytes_per_sec(rate: u64) -> String {
+    bytes(rate) + "/s"
+}
+
+/// Events a second.
+pub fn rate(rate: f64) -> String {
+    if rate > 0.0 && rate < 9.95 {
+        format!("{rate:.1}")
+    } else if rate < 99_999.5 {
+        format!("{rate:.0}")
+    } else {
+        scaled(rate, 1000.0, &["", "k", "M", "G"])
+    }
+}
+
+pub fn percent(percent: f64) -> String {
+    format!("{percent:.1}%")
+}
+
+pub fn age(seconds: f64) -> String {
+    match seconds as u64 {
+        s @ ..120 => format!("{s}s"),
+        s @ ..7200 => format!("{}m", s / 60),
+        s @ ..172_800 => format!("{}h", s / 3600),
+        s => format!("{}d", s / 86_400),
+    }
+}
+
+fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
+    let mut unit = 0;
+    while value >= 999.5 && unit + 1 < units.len() {
+        value /= step;
+        unit += 1;
+    }
+    let decimals = usize::from(unit > 0 && value < 99.95);
+    format!("{value:.decimals$}{}", units[unit])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_stay_short_at_every_boundary() {
+        assert_eq!(
+            [0, 999, 1000, 8192, 102_399, 7 << 30].map(bytes),
+            ["0B", "999B", "1.0kB", "8.0kB", "100kB", "7.0GB"]
+        );
+        assert_eq!(
+            [0.0, 0.5, 9100.0, 99_999.6, 2.5e6].map(rate),
+            ["0", "0.5", "9100", "100k", "2.5M"]
+        );
+        assert_eq!(
+            [-0.2, 119.9, 3660.0, 7200.0, 2e5].map(age),
+            ["0s", "119s", "61m", "2h", "2d"]
+        );
+    }
+}

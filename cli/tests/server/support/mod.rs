@@ -1,0 +1,26 @@
+mod pty;
+mod run;
+mod server;
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+pub use pty::Pty;
+pub use run::{Run, Stream, assert_harmless, csv_records, line_with};
+pub use server::Server;
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Polls `done`. False if it never came true.
+#[must_use]
+pub fn eventually(mut done: impl FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + PATIENCE;
+    while !done() {
+        if Instant::now() > deadline {
+            return false;
+        }
+        sleep(Duration::from_millis(20));
+    }
+    true
+}

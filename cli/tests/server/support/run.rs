@@ -1,0 +1,115 @@
+//! Runs programs and checks what they print.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread;
+use std::time::Instant;
+
+use serde_json::Value;
+
+use super::PATIENCE;
+
+pub trait Run {
+    /// Expects success and silence on standard error. Returns standard output.
+    fn succeeds(&mut self) -> String;
+
+    /// Expects exit code 2, no output, and one line on standard error that contains `cause`.
+    fn fails_with(&mut self, cause: &str);
+
+    #[track_caller]
+    fn json(&mut self) -> Value {
+        serde_json::from_str(&self.succeeds()).unwrap()
+    }
+}
+
+impl Run for Command {
+    #[track_caller]
+    fn succeeds(&mut self) -> String {
+        let output = self.output().unwrap();
+        assert!(
+            output.status.success() && output.stderr.is_empty(),
+            "{self:?}: {output:?}"
+        );
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn fails_with(&mut self, cause: &str) {
+        let output = self.output().unwrap();
+        assert_eq!(output.status.code(), Some(2), "{self:?}: {output:?}");
+        assert!(output.stdout.is_empty(), "{self:?}: {output:?}");
+        let error = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(error.lines().count(), 1, "{error}");
+        assert!(error.starts_with("zheapctl: "), "{error}");
+        assert!(error.contains(cause), "expected {cause:?} in {error}");
+        assert_harmless(&error);
+    }
+}
+
+#[track_caller]
+pub fn assert_harmless(text: &str) {
+    let is_harmful = |c: char| (c.is_control() && c != '\n') || c == '\u{202e}';
+    assert!(!text.contains(is_harmful), "{text:?}");
+}
+
+/// The first line that contains `needle`, with single spaces between its words.
+#[track_caller]
+pub fn line_with(text: &str, needle: &str) -> String {
+    let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = text.lines().map(words).find(|line| line.contains(needle));
+    line.unwrap_or_else(|| panic!("no {needle:?} in:\n{text}"))
+}
+
+/// The records of one section. Fails unless the whole file is rectangular.
+pub fn csv_records(text: &str, section: &str) -> Vec<HashMap<String, String>> {
+    let mut reader = csv::Reader::from_reader(text.as_bytes());
+    let records = reader.deserialize::<HashMap<String, String>>();
+    let records = records.map(Result::unwrap);
+    records.filter(|r| r["section"] == section).collect()
+}
+
+/// A running program whose two outputs are read line by line.
+pub struct Stream {
+    pub child: Child,
+    lines: Receiver<String>,
+}
+
+impl Stream {
+    pub fn start(command: &mut Command) -> Self {
+        let command = command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let (sender, lines) = channel();
+        forward(child.stdout.take().unwrap(), sender.clone());
+        forward(child.stderr.take().unwrap(), sender);
+        Self { child, lines }
+    }
+
+    /// Reads up to the first line that is `wanted`, which comes last in the result.
+    #[track_caller]
+    pub fn read_until(&self, mut wanted: impl FnMut(&str) -> bool) -> Vec<String> {
+        let deadline = Instant::now() + PATIENCE;
+        let mut lines: Vec<String> = Vec::new();
+        while !lines.last().is_some_and(|line| wanted(line)) {
+            let left = deadline.saturating_duration_since(Instant::now());
+            match self.lines.recv_timeout(left) {
+                Ok(line) => lines.push(line),
+                Err(error) => panic!("{error}; the last line was {:?}", lines.last()),
+            }
+        }
+        lines
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn forward(output: impl Read + Send + 'static, sender: Sender<String>) {
+    let mut lines = BufReader::new(output).lines().map_while(Result::ok);
+    thread::spawn(move || lines.try_for_each(|line| sender.send(line)));
+}
