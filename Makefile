@@ -68,11 +68,13 @@ AM ?= zheap
 SEED ?= 1
 CLIENTS ?= 8
 DURATION ?= 30
+ROUNDS ?= 50
 PGXS_TESTS = $(WITH_SERVER) $(MAKE) --no-print-directory -C tests
 DEFAULT_AM = default_table_access_method = $(AM)
+PARTS = regress isolation tap cli lockstep differential
 
-.PHONY: test test-regress test-isolation test-tap test-cli test-differential test-differential-long
-test: test-regress test-isolation test-tap test-cli test-differential
+.PHONY: test $(PARTS:%=test-%) test-differential-long
+test: $(PARTS:%=test-%)
 
 test-regress: deps
 	@$(if $(filter debian-15,$(SERVER)),$(NEED) postgis)
@@ -88,6 +90,11 @@ test-tap: deps
 test-cli: deps
 	@$(NEED) rust
 	$(WITH_SERVER) cargo test $(CARGO_FLAGS)
+
+test-lockstep: deps
+	@$(NEED) python
+	$(WITH_SERVER) $(PYTHON) tests/differential/lockstep.py \
+	  --am $(AM) --seed $(SEED) --rounds $(ROUNDS)
 
 test-differential: deps
 	@$(NEED) python

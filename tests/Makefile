@@ -29,4 +29,6 @@ run:
 	@$(MAKE) --silent installcheck SELECTED='$(SELECTED)' || \
 	  { head -n 200 '$(OUTPUT)/regression.diffs'; exit 1; }
 
-include $(shell $(PG_CONFIG) --pgxs)
+subdir = tests
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)

@@ -171,7 +171,8 @@ class Generator:
             (LOCKED,) if policy == "NOWAIT" else (),
             skips=policy == "SKIP LOCKED",
             exhaustive=not condition and policy != "SKIP LOCKED",
-            repeatable=not policy,
+            # Whether KEY SHARE fails also depends on locks that the updater held in one twin only.
+            repeatable=not policy and mode != "KEY SHARE",
         )
 
     def claim_by_ctid(self) -> Change:

@@ -14,6 +14,7 @@ from itertools import groupby
 import twins
 from actor import Actor
 from background import REBUILDS, VACUUMS, Maintainer, Reader, WaitCounter
+from options import add_common_options, positive
 from scans import SCANS, compare_every_way, require_plans
 from session import DUPLICATE, SERIALIZATION, Difference, Session
 from writer import Writer
@@ -36,20 +37,11 @@ REQUIRED = [
 REQUIRED_OF_ZHEAP = ["zheap: updates in place", "zheap: moved rows", "zheap: slot overflows"]
 
 
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
-
-
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1)
+    add_common_options(parser)
     parser.add_argument("--clients", type=positive, default=8, help="how many writers")
     parser.add_argument("--duration", type=positive, default=30, help="in seconds")
-    parser.add_argument(
-        "--am", choices=["zheap", "heap"], default="zheap", help="heap tests the test itself"
-    )
     arguments = parser.parse_args()
     if arguments.clients < 3:
         parser.error("--clients must be at least 3, or no page can run out of slots")
@@ -110,8 +102,10 @@ def main() -> int:
     rng = random.Random(arguments.seed)
     session = Session("differential")
     try:
-        twins.create(session, arguments.am, arguments.clients, rng)
+        twins.prepare(session, arguments.am)
+        keys = twins.all_keys(arguments.clients)
         for pair in twins.PAIRS:
+            twins.create_pair(session, pair, arguments.am, rng.sample(keys, len(keys)))
             require_plans(session, pair, rng)
         counts = race(session, arguments)
         settle = ["SELECT zheap.discard_undo()"] if arguments.am == "zheap" else []

@@ -8,6 +8,7 @@ from session import Difference, Outcome, Row, Session, require_equal
 from twins import COLUMNS, GROUPS, Pair
 
 METHODS = ["seqscan", "indexscan", "indexonlyscan", "bitmapscan", "tidscan"]
+WRITE_PLANS = ["indexscan tidscan", "indexscan tidscan", "bitmapscan tidscan", "seqscan"]
 
 
 def planner_settings(methods: str, workers: int = 0) -> str:

@@ -10,7 +10,6 @@ kinds, which share pages:
 A key is only ever changed to its negative, which is of the same kind.
 """
 
-import random
 import threading
 from dataclasses import dataclass, field
 
@@ -69,15 +68,19 @@ NOISE = """
     END $$"""
 
 
-def create(session: Session, am: str, clients: int, rng: random.Random) -> None:
+def prepare(session: Session, am: str) -> None:
     if am == "zheap":
         session.run("CREATE EXTENSION IF NOT EXISTS zheap")
     session.run(NOISE)
-    keys = [*PERMANENT, *VOLATILE, *(k for c in range(clients) for k in private_keys(c))]
-    rng.shuffle(keys)
-    for pair in PAIRS:
-        create_table(session, pair, pair.oracle, "heap", keys)
-        create_table(session, pair, pair.subject, am, keys)
+
+
+def all_keys(clients: int) -> list[int]:
+    return [*PERMANENT, *VOLATILE, *(k for c in range(clients) for k in private_keys(c))]
+
+
+def create_pair(session: Session, pair: Pair, am: str, keys: list[int]) -> None:
+    create_table(session, pair, pair.oracle, "heap", keys)
+    create_table(session, pair, pair.subject, am, keys)
 
 
 def create_table(session: Session, pair: Pair, table: str, am: str, keys: list[int]) -> None:

@@ -16,12 +16,11 @@ from collections import Counter
 
 from actor import Actor
 from changes import Change, Generator
-from scans import planner_settings, require_equal_halves, require_no_rows, scans_of
+from scans import WRITE_PLANS, planner_settings, require_equal_halves, require_no_rows, scans_of
 from session import DEADLOCK, SERIALIZATION, Difference, Outcome, Row, require_equal
 from twins import PAIRS, PERMANENT, VOLATILE, Pair, private_keys
 
 READ_COMMITTED, REPEATABLE_READ, SERIALIZABLE = "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"
-PLANS = ["indexscan tidscan", "indexscan tidscan", "bitmapscan tidscan", "seqscan"]
 
 
 class Abandon(Exception):
@@ -41,7 +40,7 @@ class Writer(Actor):
     def step(self) -> None:
         self.level = self.rng.choices([READ_COMMITTED, REPEATABLE_READ, SERIALIZABLE], [6, 3, 1])[0]
         self.savepoints, self.fetched = 0, None
-        settings = planner_settings(self.rng.choice(PLANS))
+        settings = planner_settings(self.rng.choice(WRITE_PLANS))
         self.session.run(f"BEGIN ISOLATION LEVEL {self.level}; {settings}")
         actions = {self.write: 72, self.savepoint: 14, self.scan: 5, self.cursor: 5, self.pause: 4}
         pair = self.rng.choice(PAIRS)

@@ -1,0 +1,176 @@
+"""Plays one random schedule of transactions on heap and on zheap, and compares who waits.
+
+Each twin has its own sessions. A step is sent to the same session of both, and the next follows
+only when every statement has either ended or blocked. So nothing races: every result, error and
+wait must be equal, and a seed always gives the same schedule. Two waiters would race when they
+wake, so a second one is cancelled.
+"""
+
+import argparse
+import random
+import sys
+from collections import Counter
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+import twins
+from changes import Generator
+from options import add_common_options, positive
+from psycopg2.extensions import TRANSACTION_STATUS_IDLE, TRANSACTION_STATUS_INERROR
+from scans import WRITE_PLANS, planner_settings
+from session import Difference, Outcome, Session, require_equal
+
+PLAYERS = 4
+KEYS = [1, 1, 1, 2, 2, -1, 3]
+ROUND_STEPS = 100
+
+
+class World:
+    """The sessions of one twin."""
+
+    def __init__(self, role: str) -> None:
+        self.role = role
+        self.observer = Session("observer")
+        self.players = [Session(f"{role} {number}") for number in range(PLAYERS)]
+        self.pids = [player.connection.get_backend_pid() for player in self.players]
+        self.pool = ThreadPoolExecutor(PLAYERS)
+        self.running: dict[int, Future[Outcome]] = {}
+        for player in self.players:
+            player.run("SET deadlock_timeout = '1h'")
+
+    def is_blocked(self, number: int) -> bool:
+        sql = f"SELECT pg_blocking_pids({self.pids[number]}) && ARRAY{self.pids}"
+        return bool(self.observer.run(sql)[0][0])
+
+    def settle(self) -> dict[int, Outcome]:
+        """Waits until nothing moves, and returns what has ended."""
+        while True:
+            wait(self.running.values(), timeout=0.002, return_when=FIRST_COMPLETED)
+            unfinished = [n for n, future in self.running.items() if not future.done()]
+            if all(self.is_blocked(number) for number in unfinished):
+                ended = [number for number in self.running if number not in unfinished]
+                return {number: self.running.pop(number).result() for number in ended}
+
+    def send(self, number: int, statements: list[str]) -> dict[int, Outcome]:
+        statements = [sql.replace("@role", self.role) for sql in statements]
+        self.running[number] = self.pool.submit(self.players[number].attempt, *statements)
+        return self.settle()
+
+    def cancel(self, number: int) -> dict[int, Outcome]:
+        self.players[number].connection.cancel()
+        self.running[number].result()
+        return self.settle()
+
+
+class Game:
+    def __init__(self, am: str) -> None:
+        self.am = am
+        self.admin = Session("lockstep")
+        self.oracle, self.subject = World("oracle"), World("subject")
+        self.counts: Counter[str] = Counter()
+        self.log: list[str] = []
+        self.savepoints = [0] * PLAYERS
+
+    def check(self, oracle: dict[int, Outcome], subject: dict[int, Outcome]) -> None:
+        for number in sorted(oracle.keys() | subject.keys()):
+            expected, actual = (o.get(number, Outcome(["(waits)"])) for o in (oracle, subject))
+            require_equal(f"session {number}", expected, actual)
+            self.log.append(f"    -- {number}: {expected!s:.70}".splitlines()[0])
+            self.counts["errors"] += expected.sqlstate is not None
+
+    def step(self, number: int, *statements: str) -> Outcome | None:
+        """Returns nothing if the statements are waiting, or had to be cancelled."""
+        self.log.append(f"{number}: {'; '.join(statements)};")
+        ended = self.oracle.send(number, list(statements))
+        self.check(ended, self.subject.send(number, list(statements)))
+        self.counts["steps"] += 1
+        if number not in ended:
+            self.counts["waits"] += 1
+            self.log.append(f"    -- {number}: waits")
+            if len(self.oracle.running) > 1:
+                self.check(self.oracle.cancel(number), self.subject.cancel(number))
+        return ended.get(number)
+
+    def move(self, number: int, table: str, rng: random.Random) -> None:
+        status = self.oracle.players[number].connection.info.transaction_status
+        depth, dice = self.savepoints[number], rng.random()
+        if status == TRANSACTION_STATUS_IDLE:
+            level = rng.choice(["READ COMMITTED", "READ COMMITTED", "REPEATABLE READ"])
+            self.savepoints[number] = 0
+            plans = planner_settings(rng.choice(WRITE_PLANS))
+            self.step(number, f"BEGIN ISOLATION LEVEL {level}; {plans}")
+        elif depth and (status == TRANSACTION_STATUS_INERROR or dice < 0.1):
+            self.savepoints[number] = rng.randint(1, depth)
+            self.step(number, f"ROLLBACK TO s{self.savepoints[number]}")
+        elif status == TRANSACTION_STATUS_INERROR or dice > 0.95:
+            self.step(number, "ROLLBACK")
+        elif dice > 0.8:
+            self.step(number, "COMMIT")
+        elif dice > 0.68:
+            self.savepoints[number] += 1
+            self.step(number, f"SAVEPOINT s{depth + 1}")
+        elif dice > 0.65 and depth:
+            self.savepoints[number] -= 1
+            self.step(number, f"RELEASE s{depth}")
+        else:
+            self.write(number, table, rng)
+
+    def write(self, number: int, table: str, rng: random.Random) -> None:
+        key = rng.choice(KEYS)
+        seen = self.step(number, f"SELECT {twins.COLUMNS} FROM {table} WHERE k = {key}")
+        # An old snapshot can see a key twice, and then the order of the two rows would matter.
+        if seen and seen.rows.total() < 2:
+            change = Generator(rng, [key], removable=True, private=False).change()
+            self.step(number, *change.sql(table))
+
+    def play_round(self, rng: random.Random) -> None:
+        """Starts from new tables, so that a failing round can be read, and played, alone."""
+        pair = rng.choice(twins.PAIRS)
+        twins.create_pair(self.admin, pair, self.am, list(range(1, rng.choice([5, 200]))))
+        self.log = []
+        for _ in range(ROUND_STEPS):
+            free = [number for number in range(PLAYERS) if number not in self.oracle.running]
+            self.move(rng.choice(free), f"{pair.name}_@role", rng)
+            if rng.random() < 0.03:
+                # VACUUM would wait for the index page that a waiter has pinned.
+                self.tidy(pair, vacuum=rng.random() < 0.7 and not self.oracle.running)
+        for number in sorted(range(PLAYERS), key=lambda number: number in self.oracle.running):
+            if self.oracle.players[number].connection.info.transaction_status:
+                self.step(number, "COMMIT")
+        self.step(0, f"SELECT {twins.COLUMNS} FROM {pair.name}_@role")
+
+    def tidy(self, pair: twins.Pair, vacuum: bool) -> None:
+        if vacuum:
+            sql = f"VACUUM (TRUNCATE false) {pair.subject}"
+        else:
+            sql = "SELECT zheap.discard_undo()" if self.am == "zheap" else "SELECT"
+        self.log.append(f"another session: {sql};")
+        self.admin.run(sql)
+
+    def abandon(self) -> None:
+        for world in (self.oracle, self.subject):
+            for number in world.running:
+                world.players[number].connection.cancel()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_common_options(parser)
+    parser.add_argument("--rounds", type=positive, default=50, help="each has the next seed")
+    arguments = parser.parse_args()
+
+    game = Game(arguments.am)
+    twins.prepare(game.admin, arguments.am)
+    for seed in range(arguments.seed, arguments.seed + arguments.rounds):
+        try:
+            game.play_round(random.Random(seed))
+        except Difference as difference:
+            game.abandon()
+            print(*game.log, difference, f"FAILED with seed {seed}", sep="\n", file=sys.stderr)
+            return 1
+    print(", ".join(f"{count} {name}" for name, count in game.counts.items()))
+    print("no difference")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
