@@ -1,0 +1,22 @@
+MODULE_big = zheap
+EXTENSION = zheap
+DATA = sql/zheap--1.0.sql
+PGFILEDESC = "zheap - in-place updates with undo"
+
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+PG_CPPFLAGS = -I$(srcdir)/src
+PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement
+
+# The JIT can inline nothing that is only called through function pointers.
+override with_llvm = no
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+# From 16 the server hides a module's own symbols. On 15 this spares their calls the indirection.
+ifeq ($(PORTNAME),linux)
+SHLIB_LINK += -Wl,-Bsymbolic-functions
+endif
+
+$(OBJS): $(wildcard src/*.h src/*/*.h)

@@ -1,0 +1,131 @@
+/*
+ * INSERT, COPY, and the speculative inserts of ON CONFLICT.
+ */
+#include "mvcc/insert.h"
+#include "am/callbacks.h"
+#include "am/logical.h"
+#include "am/scratch.h"
+#include "am/slot.h"
+#include "wal/log.h"
+
+#include "access/heapam.h"
+#include "access/hio.h"
+
+static ZImage image_to_store(Relation rel, TupleTableSlot *slot, int options, ZScratch *scratch)
+{
+    if (slot->tts_ops != &zheap_slot_ops)
+        zscratch_enter(scratch);
+    ZImage image = zslot_image(slot);
+
+    if (likely(ztoast_is_trivial(rel, image)))
+        return image;
+    zscratch_enter(scratch);
+    ZValues row = zvalues_of(rel, image);
+
+    return ztoast_row(rel, &row, NULL, options);
+}
+
+static void log_for_decoding(Relation rel, TupleTableSlot *slot, ZScratch *scratch)
+{
+    zscratch_enter(scratch);
+    slot_getallattrs(slot);
+    zlogical_log(rel, NULL, &(ZValues){slot->tts_values, slot->tts_isnull}, NULL, false);
+}
+
+static void insert_rows(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
+                        BulkInsertState bulk, uint32 token)
+{
+    ZScratch scratch = {0};
+    ZImage one_image;
+    ItemPointerData one_tid;
+
+    if (count > 1)
+        zscratch_enter(&scratch);
+    ZImage *images = count > 1 ? palloc(count * sizeof(ZImage)) : &one_image;
+    ZInsert insert = {
+        .images = images,
+        .tids = count > 1 ? palloc(count * sizeof(ItemPointerData)) : &one_tid,
+        .count = count,
+        .token = token,
+        .skip_fsm = (options & TABLE_INSERT_SKIP_FSM) != 0,
+        .strategy = bulk ? bulk->strategy : NULL,
+        .by.author = (options & TABLE_INSERT_FROZEN) ? ZAUTHOR_NOBODY : ZAUTHOR_SELF,
+    };
+
+    for (int i = 0; i < count; i++)
+        images[i] = image_to_store(rel, slots[i], options, &scratch);
+    ZWriter writer = ztable_writer(rel, cid, NULL);
+
+    zinsert(&writer, &insert);
+    pgstat_count_heap_insert(rel, count);
+
+    ZOrigin origin = {
+        .relid = RelationGetRelid(rel), .xmin = (TransactionId)writer.xid, .cid = cid};
+    bool decoded = RelationIsLogicallyLogged(rel) && !(options & TABLE_INSERT_NO_LOGICAL);
+
+    for (int i = 0; i < count; i++) {
+        zslot_written(slots[i], insert.tids[i], &origin);
+        if (decoded && token == 0)
+            log_for_decoding(rel, slots[i], &scratch);
+    }
+    zscratch_leave(&scratch);
+}
+
+static void tuple_insert(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
+                         BulkInsertState bulk)
+{
+    insert_rows(rel, &slot, 1, cid, options, bulk, 0);
+}
+
+static void multi_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid,
+                         int options, BulkInsertState bulk)
+{
+    insert_rows(rel, slots, count, cid, options, bulk, 0);
+}
+
+static void tuple_insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
+                                     BulkInsertState bulk, uint32 token)
+{
+    insert_rows(rel, &slot, 1, cid, options, bulk, token);
+}
+
+static void tuple_complete_speculative(Relation rel, TupleTableSlot *slot, uint32 token,
+                                       bool succeeded)
+{
+    OffsetNumber offset = ItemPointerGetOffsetNumber(&slot->tts_tid);
+    ZScratch scratch = {0};
+    ZImage doomed = {0};
+    ZView view;
+
+    zview_open(&view, rel, zundo_for(rel), ItemPointerGetBlockNumber(&slot->tts_tid),
+               BUFFER_LOCK_EXCLUSIVE, NULL);
+    if (!zpage_has_row(view.page, offset) ||
+        !(zrow_state(zview_row(&view, offset)) & ZROW_SPECULATIVE))
+        zheap_damaged(rel, view.block, "row %u is not the speculative insert that it should be",
+                      offset);
+    if (!succeeded && zimage_has_external(zrow_image(zview_row(&view, offset)))) {
+        zscratch_enter(&scratch);
+        doomed = zimage_copy(zrow_image(zview_row(&view, offset)));
+    }
+    zlog_confirm(rel, view.buffer, offset, succeeded);
+    zview_close(&view);
+
+    if (doomed.data) {
+        ZValues row = zvalues_of(rel, doomed);
+
+        ztoast_delete_row(rel, &row);
+    }
+    if (!succeeded)
+        pgstat_count_heap_delete(rel);
+    else if (RelationIsLogicallyLogged(rel))
+        log_for_decoding(rel, slot, &scratch);
+    zscratch_leave(&scratch);
+}
+
+void zinsert_callbacks(TableAmRoutine *routine)
+{
+    routine->tuple_insert = tuple_insert;
+    routine->multi_insert = multi_insert;
+    routine->tuple_insert_speculative = tuple_insert_speculative;
+    routine->tuple_complete_speculative = tuple_complete_speculative;
+}

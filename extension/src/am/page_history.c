@@ -1,0 +1,45 @@
+#include "am/page_history.h"
+
+#include "storage/procarray.h"
+
+ZPageHistory *zpage_history_create(Relation rel, BufferAccessStrategy strategy)
+{
+    ZPageHistory *state = palloc(sizeof(ZPageHistory));
+
+    state->rel = rel;
+    state->undo = zundo_for(rel);
+    state->strategy = strategy;
+    /* This brings the horizon up to date. */
+    GetOldestNonRemovableTransactionId(rel);
+    state->horizon = GlobalVisTestFor(rel);
+    zhistory_init(&state->history);
+    return state;
+}
+
+void zpage_history_free(ZPageHistory *state)
+{
+    pfree(state->history.events);
+    pfree(state->history.payloads.data);
+    pfree(state);
+}
+
+void zpage_history_load(ZPageHistory *state, BlockNumber block, OffsetNumber offset)
+{
+    ZLens lens = zlens_horizon(state->horizon, offset);
+
+    CHECK_FOR_INTERRUPTS();
+    zview_open(&state->view, state->rel, state->undo, block, BUFFER_LOCK_SHARE, state->strategy);
+    memcpy(state->page.data, state->view.page, BLCKSZ);
+    if (offset == 0 || zpage_has_row(state->view.page, offset))
+        zhistory_collect(&state->view, &lens, &state->history);
+    zview_close(&state->view);
+}
+
+void zpage_history_store(const ZVersionWalk *walk, TupleTableSlot *slot)
+{
+    ItemPointerData tid;
+
+    ItemPointerSet(&tid, walk->view->block, walk->offset);
+    zslot_store(slot, zrow_image(walk->row), tid,
+                &(ZOrigin){.relid = RelationGetRelid(walk->view->rel), .scanned = true});
+}

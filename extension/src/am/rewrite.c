@@ -1,0 +1,268 @@
+/*
+ * VACUUM FULL and CLUSTER. A row that every snapshot sees is copied frozen. Of any other, each
+ * version that may be needed becomes a row of its own, inserted and deleted in the names of the
+ * transactions that made and ended it, so older snapshots read what they read before.
+ */
+#include "am/callbacks.h"
+#include "am/page_history.h"
+#include "am/table.h"
+#include "am/toast.h"
+#include "mvcc/insert.h"
+
+#include "access/genam.h"
+#include "access/multixact.h"
+#include "access/relscan.h"
+#include "commands/progress.h"
+#include "utils/memutils.h"
+#include "utils/tuplesort.h"
+
+#define BATCH_ROWS 1024
+#define BATCH_BYTES ((Size)8 * BLCKSZ)
+
+typedef struct Rewrite {
+    Relation target;
+    ZPageHistory *source;
+    TupleTableSlot *slot;
+    Tuplesortstate *sort;
+
+    /* Frozen rows that wait to be inserted together. */
+    MemoryContext batch_memory;
+    ZImage batch[BATCH_ROWS];
+    int batch_rows;
+    Size batch_bytes;
+
+    double kept;
+    double recently_dead;
+    double removed;
+} Rewrite;
+
+static void flush_batch(Rewrite *rewrite)
+{
+    ItemPointerData tids[BATCH_ROWS];
+    ZWriter writer = ztable_writer(rewrite->target, FirstCommandId, NULL);
+
+    zinsert(&writer, &(ZInsert){.images = rewrite->batch,
+                                .tids = tids,
+                                .count = rewrite->batch_rows,
+                                .skip_fsm = true,
+                                .by.author = ZAUTHOR_NOBODY});
+    rewrite->batch_rows = 0;
+    rewrite->batch_bytes = 0;
+}
+
+/* Builds the row anew, in the batch's memory: dropped columns go, and values get new chunks. */
+static ZImage reform(Rewrite *rewrite, const ZValues *row)
+{
+    TupleDesc desc = RelationGetDescr(rewrite->target);
+
+    if (rewrite->batch_rows == 0)
+        MemoryContextReset(rewrite->batch_memory);
+    MemoryContext caller = MemoryContextSwitchTo(rewrite->batch_memory);
+
+    for (int i = 0; i < desc->natts; i++)
+        row->nulls[i] |= TupleDescAttr(desc, i)->attisdropped;
+    ZImage image = zimage_form(desc, row->values, row->nulls);
+
+    if (!ztoast_is_trivial(rewrite->target, image)) {
+        image = ztoast_row(rewrite->target, row, NULL, TABLE_INSERT_FROZEN | TABLE_INSERT_SKIP_FSM);
+        rewrite->batch_bytes = MemoryContextMemAllocated(rewrite->batch_memory, false);
+    }
+    MemoryContextSwitchTo(caller);
+    pgstat_progress_update_param(PROGRESS_CLUSTER_HEAP_TUPLES_WRITTEN, (int64)++rewrite->kept);
+    return image;
+}
+
+static void write_frozen(Rewrite *rewrite, const ZValues *row)
+{
+    ZImage image = reform(rewrite, row);
+
+    rewrite->batch[rewrite->batch_rows++] = image;
+    rewrite->batch_bytes += image.len;
+    if (rewrite->batch_rows == BATCH_ROWS || rewrite->batch_bytes >= BATCH_BYTES)
+        flush_batch(rewrite);
+}
+
+static ZWrite in_name_of(const ZEvent *event)
+{
+    if (event == NULL)
+        return (ZWrite){.author = ZAUTHOR_NOBODY};
+    return (ZWrite){
+        .author = ZAUTHOR_PAST, .xid = event->xid, .top = event->top, .cid = event->cid};
+}
+
+static void write_version(Rewrite *rewrite, const ZValues *row, const ZVersionWalk *walk)
+{
+    ItemPointerData tid;
+    ItemPointerData unknown;
+
+    flush_batch(rewrite);
+    ZImage image = reform(rewrite, row);
+    ZWriter writer = ztable_writer(rewrite->target, FirstCommandId, NULL);
+
+    zinsert(&writer, &(ZInsert){.images = &image,
+                                .tids = &tid,
+                                .count = 1,
+                                .skip_fsm = true,
+                                .by = in_name_of(walk->born)});
+    if (walk->ended == NULL)
+        return;
+
+    ZWrite end = in_name_of(walk->ended);
+    ZView view;
+
+    end.op = walk->ended->op == ZOP_DELETE ? ZOP_DELETE : ZOP_MOVE;
+    end.mode = LockTupleExclusive;
+    end.offset = ItemPointerGetOffsetNumber(&tid);
+    ItemPointerSetInvalid(&unknown);
+    end.payload = (const char *)&unknown;
+    end.payload_len = end.op == ZOP_MOVE ? sizeof(unknown) : 0;
+    zview_open(&view, writer.rel, writer.undo, ItemPointerGetBlockNumber(&tid),
+               BUFFER_LOCK_EXCLUSIVE, NULL);
+    zwrite(&writer, &view, &end);
+    zview_close(&view);
+    rewrite->recently_dead++;
+}
+
+static ZValues values_of(Rewrite *rewrite, const ZVersionWalk *walk)
+{
+    zpage_history_store(walk, rewrite->slot);
+    slot_getallattrs(rewrite->slot);
+    return (ZValues){rewrite->slot->tts_values, rewrite->slot->tts_isnull};
+}
+
+static void write_versions(Rewrite *rewrite, ZVersionWalk *walk)
+{
+    do {
+        /* Nobody else ever saw what a transaction both made and ended. */
+        if (walk->born && walk->ended && walk->born->top == walk->ended->top &&
+            walk->ended->status == ZXID_COMMITTED)
+            continue;
+        ZValues row = values_of(rewrite, walk);
+
+        if (walk->born || walk->ended)
+            write_version(rewrite, &row, walk);
+        else
+            write_frozen(rewrite, &row);
+    } while (zversions_next(walk));
+}
+
+/* A row with a history is sorted by its last version, and marked to be read again afterwards. */
+static void sort_row(Rewrite *rewrite, const ZVersionWalk *walk)
+{
+    zpage_history_store(walk, rewrite->slot);
+    HeapTuple tuple = ExecCopySlotHeapTuple(rewrite->slot);
+
+    if (walk->born || walk->ended)
+        tuple->t_data->t_infomask |= HEAP_UPDATED;
+    tuplesort_putheaptuple(rewrite->sort, tuple);
+    heap_freetuple(tuple);
+}
+
+static void copy_row(Rewrite *rewrite, OffsetNumber offset, bool to_sort)
+{
+    ZVersionWalk walk;
+
+    if (!zpage_history_first(rewrite->source, offset, &walk))
+        rewrite->removed += zpage_has_row(rewrite->source->page.data, offset);
+    else if (to_sort)
+        sort_row(rewrite, &walk);
+    else
+        write_versions(rewrite, &walk);
+}
+
+static void copy_row_at(Rewrite *rewrite, ItemPointer tid)
+{
+    zpage_history_load(rewrite->source, ItemPointerGetBlockNumber(tid),
+                       ItemPointerGetOffsetNumber(tid));
+    copy_row(rewrite, ItemPointerGetOffsetNumber(tid), false);
+}
+
+static void copy_in_table_order(Rewrite *rewrite)
+{
+    BlockNumber nblocks = RelationGetNumberOfBlocks(rewrite->source->rel);
+
+    pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_SEQ_SCAN_HEAP);
+    pgstat_progress_update_param(PROGRESS_CLUSTER_TOTAL_HEAP_BLKS, nblocks);
+    for (BlockNumber block = 0; block < nblocks; block++) {
+        zpage_history_load(rewrite->source, block, 0);
+        for (OffsetNumber offset = FirstOffsetNumber;
+             offset <= PageGetMaxOffsetNumber(rewrite->source->page.data); offset++)
+            copy_row(rewrite, offset, rewrite->sort != NULL);
+        pgstat_progress_update_param(PROGRESS_CLUSTER_HEAP_BLKS_SCANNED, block + 1);
+    }
+}
+
+static void copy_in_index_order(Rewrite *rewrite, Relation index)
+{
+    IndexScanDesc scan = compat_index_beginscan(rewrite->source->rel, index, SnapshotAny);
+    ItemPointer tid;
+
+    pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_INDEX_SCAN_HEAP);
+    pgstat_progress_update_param(PROGRESS_CLUSTER_INDEX_RELID, RelationGetRelid(index));
+    index_rescan(scan, NULL, 0, NULL, 0);
+    while ((tid = index_getnext_tid(scan, ForwardScanDirection)) != NULL)
+        copy_row_at(rewrite, tid);
+    index_endscan(scan);
+}
+
+static void copy_sorted(Rewrite *rewrite, Relation index)
+{
+    TupleDesc desc = RelationGetDescr(rewrite->source->rel);
+    ZValues row = {palloc(desc->natts * sizeof(Datum)), palloc(desc->natts * sizeof(bool))};
+    HeapTuple tuple;
+
+    rewrite->sort =
+        tuplesort_begin_cluster(desc, index, maintenance_work_mem, NULL, TUPLESORT_NONE);
+    copy_in_table_order(rewrite);
+    pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_SORT_TUPLES);
+    tuplesort_performsort(rewrite->sort);
+    pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_WRITE_NEW_HEAP);
+
+    while ((tuple = tuplesort_getheaptuple(rewrite->sort, true)) != NULL) {
+        CHECK_FOR_INTERRUPTS();
+        if (tuple->t_data->t_infomask & HEAP_UPDATED) {
+            copy_row_at(rewrite, &tuple->t_self);
+        } else {
+            heap_deform_tuple(tuple, desc, row.values, row.nulls);
+            write_frozen(rewrite, &row);
+        }
+    }
+    tuplesort_end(rewrite->sort);
+}
+
+static void copy_for_cluster(Relation source, Relation target, Relation index, bool use_sort,
+                             TransactionId oldest_xmin, TransactionId *frozen_xid,
+                             MultiXactId *min_multi, double *kept, double *removed,
+                             double *recently_dead)
+{
+    Rewrite *rewrite = palloc0(sizeof(Rewrite));
+
+    rewrite->target = target;
+    rewrite->source = zpage_history_create(source, NULL);
+    rewrite->slot = table_slot_create(source, NULL);
+    rewrite->batch_memory =
+        AllocSetContextCreate(CurrentMemoryContext, "zheap rewrite", ALLOCSET_DEFAULT_SIZES);
+
+    if (use_sort)
+        copy_sorted(rewrite, index);
+    else if (index)
+        copy_in_index_order(rewrite, index);
+    else
+        copy_in_table_order(rewrite);
+    flush_batch(rewrite);
+
+    *frozen_xid = InvalidTransactionId;
+    *min_multi = InvalidMultiXactId;
+    *kept = rewrite->kept;
+    *removed = rewrite->removed;
+    *recently_dead = rewrite->recently_dead;
+    MemoryContextDelete(rewrite->batch_memory);
+    ExecDropSingleTupleTableSlot(rewrite->slot);
+    zpage_history_free(rewrite->source);
+    pfree(rewrite);
+}
+
+void zrewrite_callbacks(TableAmRoutine *routine)
+{
+    routine->relation_copy_for_cluster = copy_for_cluster;
+}

@@ -1,0 +1,248 @@
+/*
+ * Sequential, parallel and TID range scans. Visibility is judged once a page.
+ */
+#include "am/scan.h"
+
+#include "am/callbacks.h"
+#include "am/fetch.h"
+
+#include "access/syncscan.h"
+#include "storage/predicate.h"
+
+static void restart(ZScan *scan, ScanKey keys, bool keep_start)
+{
+    Relation rel = scan->base.rs_rd;
+    ParallelBlockTableScanDesc shared = (ParallelBlockTableScanDesc)scan->base.rs_parallel;
+    uint32 *flags = &scan->base.rs_flags;
+
+    scan->nblocks = shared ? shared->phs_nblocks : RelationGetNumberOfBlocks(rel);
+    bool large = !RelationUsesLocalBuffers(rel) && scan->nblocks > (BlockNumber)NBuffers / 4;
+    bool synchronized = shared ? shared->base.phs_syncscan
+                               : large && (*flags & SO_ALLOW_SYNC) && synchronize_seqscans;
+
+    if (large && (*flags & SO_ALLOW_STRAT) && scan->strategy == NULL)
+        scan->strategy = GetAccessStrategy(BAS_BULKREAD);
+    *flags = synchronized ? *flags | SO_ALLOW_SYNC : *flags & ~SO_ALLOW_SYNC;
+    /* A rewound cursor must give its rows in the same order again. */
+    if (!keep_start || scan->start >= scan->nblocks)
+        scan->start = synchronized && !shared ? ss_get_location(rel, scan->nblocks) : 0;
+    scan->length = scan->nblocks;
+    scan->block = InvalidBlockNumber;
+    if (scan->copy)
+        scan->copy->count = 0;
+
+    if (keys && scan->base.rs_nkeys > 0)
+        memcpy(scan->base.rs_key, keys, scan->base.rs_nkeys * sizeof(ScanKeyData));
+    if (*flags & SO_TYPE_SEQSCAN)
+        pgstat_count_heap_scan(rel);
+}
+
+static TableScanDesc scan_begin(Relation rel, Snapshot snapshot, int nkeys, ScanKey keys,
+                                ParallelTableScanDesc shared, uint32 flags)
+{
+    ZScan *scan = palloc0(sizeof(ZScan));
+
+    RelationIncrementReferenceCount(rel);
+    scan->base.rs_rd = rel;
+    scan->base.rs_snapshot = snapshot;
+    scan->base.rs_nkeys = nkeys;
+    scan->base.rs_key = nkeys > 0 ? palloc(nkeys * sizeof(ScanKeyData)) : NULL;
+    scan->base.rs_flags = flags;
+    scan->base.rs_parallel = shared;
+    scan->undo = zundo_for(rel);
+    if (!(flags & SO_TYPE_TIDSCAN))
+        scan->copy = palloc(sizeof(ZPageCopy));
+    if (flags & (SO_TYPE_SEQSCAN | SO_TYPE_SAMPLESCAN | SO_TYPE_TIDRANGESCAN))
+        PredicateLockRelation(rel, snapshot);
+    restart(scan, keys, false);
+    return &scan->base;
+}
+
+static void scan_rescan(TableScanDesc base, ScanKey keys, bool set_params, bool allow_strat,
+                        bool allow_sync, bool allow_pagemode)
+{
+    if (set_params) {
+        base->rs_flags &= ~(SO_ALLOW_STRAT | SO_ALLOW_SYNC);
+        base->rs_flags |= (allow_strat ? SO_ALLOW_STRAT : 0) | (allow_sync ? SO_ALLOW_SYNC : 0);
+    }
+    restart((ZScan *)base, keys, true);
+}
+
+static void scan_end(TableScanDesc base)
+{
+    ZScan *scan = (ZScan *)base;
+
+    RelationDecrementReferenceCount(base->rs_rd);
+    if (base->rs_flags & SO_TEMP_SNAPSHOT)
+        UnregisterSnapshot(base->rs_snapshot);
+    if (base->rs_key)
+        pfree(base->rs_key);
+    if (scan->strategy)
+        FreeAccessStrategy(scan->strategy);
+    if (scan->copy)
+        pfree(scan->copy);
+    pfree(scan);
+}
+
+void zscan_limit(ZScan *scan, BlockNumber start, BlockNumber length)
+{
+    Assert(!(scan->base.rs_flags & SO_ALLOW_SYNC));
+    scan->start = start < scan->nblocks ? start : 0;
+    scan->length = start < scan->nblocks ? Min(length, scan->nblocks - start) : 0;
+}
+
+static BlockNumber next_own_block(ZScan *scan, ScanDirection direction)
+{
+    uint64 nblocks = scan->nblocks;
+    int64 position;
+
+    if (scan->length == 0)
+        return InvalidBlockNumber;
+    if (scan->block == InvalidBlockNumber)
+        position = ScanDirectionIsBackward(direction) ? scan->length - 1 : 0;
+    else
+        position = (int64)((scan->block + nblocks - scan->start) % nblocks) +
+                   (ScanDirectionIsBackward(direction) ? -1 : 1);
+
+    if (ScanDirectionIsBackward(direction))
+        scan->base.rs_flags &= ~SO_ALLOW_SYNC;
+    /* At the end this reports the start, so that the next scan gives the same order. */
+    if (scan->base.rs_flags & SO_ALLOW_SYNC)
+        ss_report_location(scan->base.rs_rd, (scan->start + position) % nblocks);
+    if (position < 0 || position >= scan->length)
+        return InvalidBlockNumber;
+    return (scan->start + position) % nblocks;
+}
+
+bool zscan_advance(ZScan *scan, ScanDirection direction)
+{
+    Relation rel = scan->base.rs_rd;
+    ParallelBlockTableScanDesc shared = (ParallelBlockTableScanDesc)scan->base.rs_parallel;
+
+    CHECK_FOR_INTERRUPTS();
+    if (shared && scan->block == InvalidBlockNumber)
+        table_block_parallelscan_startblock_init(rel, &scan->parallel, shared);
+    scan->block = shared ? table_block_parallelscan_nextpage(rel, &scan->parallel, shared)
+                         : next_own_block(scan, direction);
+    return scan->block != InvalidBlockNumber;
+}
+
+void zscan_load(ZScan *scan, const OffsetNumber *offsets, int noffsets)
+{
+    Snapshot snapshot = scan->base.rs_snapshot;
+    ZPageCopy *copy = scan->copy;
+    ZView view;
+
+    zview_open(&view, scan->base.rs_rd, scan->undo, scan->block, BUFFER_LOCK_SHARE, scan->strategy);
+    if (snapshot->snapshot_type == SNAPSHOT_MVCC) {
+        zread_page(&view, snapshot, offsets, noffsets, copy);
+    } else {
+        /* Other snapshots see changes as they happen, so each row is judged when it is reached. */
+        copy->count = PageGetMaxOffsetNumber(view.page);
+        for (int i = 0; i < copy->count; i++)
+            copy->visible[i] = i + 1;
+    }
+    zview_close(&view);
+}
+
+void zscan_store(ZScan *scan, OffsetNumber offset, TupleTableSlot *slot)
+{
+    ZOrigin origin = {.relid = RelationGetRelid(scan->base.rs_rd),
+                      .as_of = scan->copy->as_of[offset],
+                      .scanned = true};
+    ItemPointerData tid;
+
+    ItemPointerSet(&tid, scan->block, offset);
+    zslot_store(slot, zrow_image(zpage_row(scan->copy->page.data, offset)), tid, &origin);
+}
+
+static bool passes_keys(TableScanDesc scan, TupleTableSlot *slot)
+{
+    for (ScanKey key = scan->rs_key; key < scan->rs_key + scan->rs_nkeys; key++) {
+        bool null;
+        Datum value = slot_getattr(slot, key->sk_attno, &null);
+
+        if (null || (key->sk_flags & SK_ISNULL) ||
+            !DatumGetBool(
+                FunctionCall2Coll(&key->sk_func, key->sk_collation, value, key->sk_argument)))
+            return false;
+    }
+    return true;
+}
+
+static bool scan_getnextslot(TableScanDesc base, ScanDirection direction, TupleTableSlot *slot)
+{
+    ZScan *scan = (ZScan *)base;
+    int step = ScanDirectionIsBackward(direction) ? -1 : 1;
+
+    for (;;) {
+        scan->index += step;
+        while (unlikely((unsigned)scan->index >= (unsigned)scan->copy->count)) {
+            scan->copy->count = 0;
+            if (!zscan_advance(scan, direction)) {
+                ExecClearTuple(slot);
+                return false;
+            }
+            zscan_load(scan, NULL, -1);
+            scan->index = step > 0 ? 0 : scan->copy->count - 1;
+        }
+
+        OffsetNumber offset = scan->copy->visible[scan->index];
+
+        if (likely(base->rs_snapshot->snapshot_type == SNAPSHOT_MVCC)) {
+            zscan_store(scan, offset, slot);
+        } else {
+            ItemPointerData tid;
+
+            ItemPointerSet(&tid, scan->block, offset);
+            if (!zfetch_row(base->rs_rd, tid, base->rs_snapshot, slot))
+                continue;
+        }
+        if (likely(base->rs_nkeys == 0) || passes_keys(base, slot)) {
+            pgstat_count_heap_getnext(base->rs_rd);
+            return true;
+        }
+    }
+}
+
+static void scan_set_tidrange(TableScanDesc base, ItemPointer min_tid, ItemPointer max_tid)
+{
+    ZScan *scan = (ZScan *)base;
+    BlockNumber first = ItemPointerGetBlockNumberNoCheck(min_tid);
+    BlockNumber last = Min(ItemPointerGetBlockNumberNoCheck(max_tid), MaxBlockNumber);
+
+    scan->min_tid = *min_tid;
+    scan->max_tid = *max_tid;
+    zscan_limit(scan, first, last >= first ? last - first + 1 : 0);
+}
+
+static bool scan_getnextslot_tidrange(TableScanDesc base, ScanDirection direction,
+                                      TupleTableSlot *slot)
+{
+    ZScan *scan = (ZScan *)base;
+
+    while (scan_getnextslot(base, direction, slot))
+        if (ItemPointerCompare(&slot->tts_tid, &scan->min_tid) >= 0 &&
+            ItemPointerCompare(&slot->tts_tid, &scan->max_tid) <= 0)
+            return true;
+    return false;
+}
+
+static bool tuple_tid_valid(TableScanDesc base, ItemPointer tid)
+{
+    return ItemPointerIsValid(tid) && ItemPointerGetBlockNumber(tid) < ((ZScan *)base)->nblocks;
+}
+
+void zscan_callbacks(TableAmRoutine *routine)
+{
+    routine->scan_begin = scan_begin;
+    routine->scan_end = scan_end;
+    routine->scan_rescan = scan_rescan;
+    routine->scan_getnextslot = scan_getnextslot;
+    routine->scan_set_tidrange = scan_set_tidrange;
+    routine->scan_getnextslot_tidrange = scan_getnextslot_tidrange;
+    routine->tuple_tid_valid = tuple_tid_valid;
+    routine->parallelscan_estimate = table_block_parallelscan_estimate;
+    routine->parallelscan_initialize = table_block_parallelscan_initialize;
+    routine->parallelscan_reinitialize = table_block_parallelscan_reinitialize;
+}

@@ -1,0 +1,41 @@
+/*
+ * Scans that read a table page by page.
+ */
+#ifndef ZHEAP_SCAN_H
+#define ZHEAP_SCAN_H
+
+#include "am/slot.h"
+#include "mvcc/read.h"
+
+#include "access/relscan.h"
+
+typedef struct ZScan {
+    TableScanDescData base;
+    ZUndo *undo;
+    BufferAccessStrategy strategy;
+    ParallelBlockTableScanWorkerData parallel;
+
+    /* The scan covers `length` blocks from `start`, wrapping around at `nblocks`. */
+    BlockNumber nblocks;
+    BlockNumber start;
+    BlockNumber length;
+    ItemPointerData min_tid; /* of a TID range scan */
+    ItemPointerData max_tid;
+
+    BlockNumber block; /* InvalidBlockNumber before the first and after the last */
+    int index;         /* into copy->visible */
+    ZPageCopy *copy;
+} ZScan;
+
+extern void zscan_limit(ZScan *scan, BlockNumber start, BlockNumber length);
+
+/* Moves `scan->block` on. Returns false at the end. */
+extern bool zscan_advance(ZScan *scan, ScanDirection direction);
+
+/* Reads `scan->block` under the scan's snapshot. A negative `noffsets` means all rows. */
+extern void zscan_load(ZScan *scan, const OffsetNumber *offsets, int noffsets);
+
+/* Stores a row of the loaded page. */
+extern void zscan_store(ZScan *scan, OffsetNumber offset, TupleTableSlot *slot);
+
+#endif

@@ -1,0 +1,221 @@
+#include "am/slot.h"
+
+#include "am/sysattr.h"
+#include "am/tag.h"
+
+#include "access/htup_details.h"
+#include "port/pg_bitutils.h"
+#include "utils/lsyscache.h"
+
+/* A larger buffer is given back when the slot is cleared. */
+#define KEPT_BYTES ((Size)2 * BLCKSZ)
+
+static inline bool is_zheap_slot(const TupleTableSlot *slot)
+{
+    return slot->tts_ops == &zheap_slot_ops;
+}
+
+static void drop_bytes(ZBytes *bytes)
+{
+    if (bytes->data)
+        pfree(bytes->data);
+    *bytes = (ZBytes){0};
+}
+
+static inline char *reserve(TupleTableSlot *slot, ZBytes *bytes, Size size)
+{
+    if (unlikely(bytes->size < size)) {
+        drop_bytes(bytes);
+        size = size < BLCKSZ ? pg_nextpower2_32(Max(size, 64)) : size;
+        bytes->data = MemoryContextAlloc(slot->tts_mcxt, size);
+        bytes->size = size;
+    }
+    return bytes->data;
+}
+
+static void slot_init(TupleTableSlot *base)
+{
+    ((ZTupleSlot *)base)->deform.context = base->tts_mcxt;
+}
+
+static void slot_release(TupleTableSlot *base)
+{
+    ZTupleSlot *slot = (ZTupleSlot *)base;
+
+    drop_bytes(&slot->buffer);
+    drop_bytes(&slot->spare);
+    if (slot->deform.spill)
+        pfree(slot->deform.spill);
+    slot->deform = (ZDeform){.context = base->tts_mcxt};
+}
+
+static void slot_clear(TupleTableSlot *base)
+{
+    ZTupleSlot *slot = (ZTupleSlot *)base;
+
+    if (unlikely(slot->buffer.size + slot->spare.size > 2 * KEPT_BYTES))
+        slot_release(base);
+    slot->deform.image.data = NULL;
+    slot->origin.relid = InvalidOid;
+    base->tts_nvalid = 0;
+    base->tts_flags |= TTS_FLAG_EMPTY;
+    ItemPointerSetInvalid(&base->tts_tid);
+}
+
+static void slot_deform(TupleTableSlot *base, int natts)
+{
+    ZTupleSlot *slot = (ZTupleSlot *)base;
+
+    Assert(slot->deform.image.data != NULL);
+    if (unlikely(!zdeform_upto(&slot->deform, base->tts_tupleDescriptor, natts, base->tts_values,
+                               base->tts_isnull)))
+        ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+                errmsg("block %u of relation \"%s\" is damaged: the values of row %u overrun it",
+                       ItemPointerGetBlockNumberNoCheck(&base->tts_tid),
+                       get_rel_name(slot->origin.relid),
+                       ItemPointerGetOffsetNumberNoCheck(&base->tts_tid)));
+    base->tts_nvalid = Max(base->tts_nvalid, slot->deform.natts);
+}
+
+static inline void hold_image(ZTupleSlot *slot, ZImage image)
+{
+    zdeform_start(&slot->deform, image);
+    slot->base.tts_nvalid = 0;
+    slot->base.tts_flags &= ~TTS_FLAG_EMPTY;
+}
+
+/* The values may point into the slot's own buffer, so the image is built in the spare one. */
+static void form_from(ZTupleSlot *slot, const Datum *values, const bool *nulls)
+{
+    TupleDesc desc = slot->base.tts_tupleDescriptor;
+    Size len = zimage_size(desc, values, nulls);
+
+    zimage_fill(desc, values, nulls, reserve(&slot->base, &slot->spare, len));
+    ZBytes filled = slot->spare;
+
+    slot->spare = slot->buffer;
+    slot->buffer = filled;
+    hold_image(slot, (ZImage){filled.data, len});
+}
+
+static inline void copy_image(ZTupleSlot *slot, ZImage image)
+{
+    image.data = memcpy(reserve(&slot->base, &slot->buffer, image.len), image.data, image.len);
+    hold_image(slot, image);
+}
+
+static void slot_materialize(TupleTableSlot *base)
+{
+    ZTupleSlot *slot = (ZTupleSlot *)base;
+
+    if (slot->deform.image.data == NULL)
+        form_from(slot, base->tts_values, base->tts_isnull);
+}
+
+/* An image from before ADD COLUMN takes its last values from a descriptor, so it cannot travel. */
+static inline bool has_whole_image(TupleTableSlot *base)
+{
+    ZImage image = ((ZTupleSlot *)base)->deform.image;
+
+    return image.data != NULL && zimage_natts(image) == base->tts_tupleDescriptor->natts;
+}
+
+static void slot_copyslot(TupleTableSlot *base, TupleTableSlot *source)
+{
+    ZTupleSlot *slot = (ZTupleSlot *)base;
+
+    if (is_zheap_slot(source) && has_whole_image(source)) {
+        copy_image(slot, ((ZTupleSlot *)source)->deform.image);
+    } else {
+        slot_getallattrs(source);
+        form_from(slot, source->tts_values, source->tts_isnull);
+    }
+    slot->origin = is_zheap_slot(source) ? ((ZTupleSlot *)source)->origin : (ZOrigin){0};
+    base->tts_tid = source->tts_tid;
+}
+
+static Datum slot_get_system_column(TupleTableSlot *base, int attnum, bool *isnull)
+{
+    *isnull = false;
+    return zsysattr_get(&((ZTupleSlot *)base)->origin, ztag_strip(base->tts_tid), attnum);
+}
+
+static pg_attribute_unused() bool slot_is_current(TupleTableSlot *base)
+{
+    return TransactionIdIsNormal(
+        zsysattr_own_xmin(&((ZTupleSlot *)base)->origin, ztag_strip(base->tts_tid)));
+}
+
+static HeapTuple slot_copy_heap_tuple(TupleTableSlot *base)
+{
+    const ZOrigin *origin = &((ZTupleSlot *)base)->origin;
+
+    slot_getallattrs(base);
+    HeapTuple tuple =
+        heap_form_tuple(base->tts_tupleDescriptor, base->tts_values, base->tts_isnull);
+
+    tuple->t_self = ztag_strip(base->tts_tid);
+    tuple->t_tableOid = base->tts_tableOid;
+    /* Trigger functions read OLD.xmin and the like from the header. */
+    if (OidIsValid(origin->relid) && !origin->scanned) {
+        HeapTupleHeaderSetXmin(tuple->t_data, zsysattr_own_xmin(origin, tuple->t_self));
+        HeapTupleHeaderSetXmax(tuple->t_data, origin->xmax);
+        HeapTupleHeaderSetCmin(tuple->t_data, origin->cid);
+    }
+    return tuple;
+}
+
+static MinimalTuple slot_copy_minimal_tuple(TupleTableSlot *base COMPAT_MINIMAL_TUPLE_PARAMS)
+{
+    slot_getallattrs(base);
+    return compat_form_minimal_tuple(base->tts_tupleDescriptor, base->tts_values, base->tts_isnull);
+}
+
+const TupleTableSlotOps zheap_slot_ops = {
+    .base_slot_size = sizeof(ZTupleSlot),
+    .init = slot_init,
+    .release = slot_release,
+    .clear = slot_clear,
+    .getsomeattrs = slot_deform,
+    .getsysattr = slot_get_system_column,
+    .materialize = slot_materialize,
+    .copyslot = slot_copyslot,
+    .copy_heap_tuple = slot_copy_heap_tuple,
+    .copy_minimal_tuple = slot_copy_minimal_tuple,
+    COMPAT_SLOT_IS_CURRENT(slot_is_current),
+};
+
+void zslot_store(TupleTableSlot *base, ZImage image, ItemPointerData tid, const ZOrigin *origin)
+{
+    if (likely(is_zheap_slot(base))) {
+        copy_image((ZTupleSlot *)base, image);
+    } else {
+        TupleTableSlot *own = MakeSingleTupleTableSlot(base->tts_tupleDescriptor, &zheap_slot_ops);
+
+        zslot_store(own, image, tid, origin);
+        ExecCopySlot(base, own);
+        ExecDropSingleTupleTableSlot(own);
+    }
+    zslot_written(base, tid, origin);
+}
+
+void zslot_written(TupleTableSlot *base, ItemPointerData tid, const ZOrigin *origin)
+{
+    base->tts_tid = tid;
+    base->tts_tableOid = origin->relid;
+    if (likely(is_zheap_slot(base)))
+        ((ZTupleSlot *)base)->origin = *origin;
+}
+
+ZImage zslot_image(TupleTableSlot *base)
+{
+    ZTupleSlot *slot = (ZTupleSlot *)base;
+
+    if (is_zheap_slot(base) && has_whole_image(base))
+        return slot->deform.image;
+    slot_getallattrs(base);
+    if (!is_zheap_slot(base))
+        return zimage_form(base->tts_tupleDescriptor, base->tts_values, base->tts_isnull);
+    form_from(slot, base->tts_values, base->tts_isnull);
+    return slot->deform.image;
+}

@@ -1,0 +1,75 @@
+#include "inspect/access.h"
+
+#include "am/callbacks.h"
+
+#include "access/relation.h"
+#include "catalog/objectaddress.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/rls.h"
+
+static void require_all_rows(Relation rel)
+{
+    Oid relid = RelationGetRelid(rel);
+
+    if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+        aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(rel->rd_rel->relkind),
+                       RelationGetRelationName(rel));
+    /* A page shows deleted and uncommitted rows, which no policy can be applied to. */
+    if (check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied to inspect table \"%s\", which has row-level security",
+                       RelationGetRelationName(rel)));
+}
+
+Relation zinspect_open(Oid relid, bool shows_rows)
+{
+    Relation rel = try_relation_open(relid, AccessShareLock);
+
+    if (rel == NULL)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("relation with OID %u does not exist", relid));
+    if (rel->rd_tableam != zheap_routine())
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("\"%s\" is not a zheap table", RelationGetRelationName(rel)));
+    if (RELATION_IS_OTHER_TEMP(rel))
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot access temporary tables of other sessions"));
+    if (shows_rows)
+        require_all_rows(rel);
+    return rel;
+}
+
+BlockNumber zinspect_block(Relation rel, int64 block)
+{
+    BlockNumber nblocks = RelationGetNumberOfBlocks(rel);
+
+    if (block < 0 || block >= nblocks)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg_plural("block %lld is out of range for table \"%s\", which has %u block",
+                              "block %lld is out of range for table \"%s\", which has %u blocks",
+                              nblocks, (long long)block, RelationGetRelationName(rel), nblocks));
+    return (BlockNumber)block;
+}
+
+ZResult zresult_begin(FunctionCallInfo fcinfo)
+{
+    InitMaterializedSRF(fcinfo, 0);
+    return (ZResult){.set = (ReturnSetInfo *)fcinfo->resultinfo};
+}
+
+void zresult_add_text(ZResult *result, const char *text)
+{
+    zresult_add_if(result, text != NULL, text ? CStringGetTextDatum(text) : (Datum)0);
+}
+
+void zresult_emit(ZResult *result)
+{
+    if (result->count != result->set->setDesc->natts)
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("the SQL objects of extension \"zheap\" do not match its library"),
+                errhint("Run ALTER EXTENSION zheap UPDATE."));
+    tuplestore_putvalues(result->set->setResult, result->set->setDesc, result->values,
+                         result->nulls);
+    result->count = 0;
+}

@@ -1,0 +1,115 @@
+/*
+ * The SQL functions that decode a page's header, slots and undo.
+ */
+#include "inspect/access.h"
+#include "mvcc/view.h"
+
+#include "access/relation.h"
+#include "utils/pg_lsn.h"
+#include "utils/xid8.h"
+
+static void open_page(FunctionCallInfo fcinfo, ZView *view)
+{
+    Relation rel = zinspect_open(PG_GETARG_OID(0), true);
+
+    zview_open(view, rel, zundo_for(rel), zinspect_block(rel, PG_GETARG_INT64(1)),
+               BUFFER_LOCK_SHARE, NULL);
+}
+
+static void close_page(ZView *view)
+{
+    zview_close(view);
+    relation_close(view->rel, AccessShareLock);
+}
+
+static const char *pointer_text(ZLink link)
+{
+    return link.block != 0 ? psprintf("%u:%u", link.block, link.recno) : NULL;
+}
+
+PG_FUNCTION_INFO_V1(zheap_page_header);
+Datum zheap_page_header(PG_FUNCTION_ARGS)
+{
+    ZResult result = zresult_begin(fcinfo);
+    ZView view;
+
+    open_page(fcinfo, &view);
+    PageHeader header = (PageHeader)view.page;
+    bool set_up = !PageIsNew(view.page);
+
+    zresult_add(&result, LSNGetDatum(BufferGetLSNAtomic(view.buffer)));
+    zresult_add(&result, Int32GetDatum(header->pd_checksum));
+    zresult_add(&result, Int32GetDatum(header->pd_lower));
+    zresult_add(&result, Int32GetDatum(header->pd_upper));
+    zresult_add(&result, Int32GetDatum(header->pd_special));
+    zresult_add_if(&result, set_up, Int32GetDatum(zpage_tail(view.page)->version));
+    zresult_add_if(&result, set_up, Int32GetDatum(view.nlocal));
+    zresult_add_if(&result, set_up, Int64GetDatum((int64)zpage_tail(view.page)->changes));
+    zresult_add(&result, BoolGetDatum(PageIsAllVisible(view.page)));
+    close_page(&view);
+    zresult_emit(&result);
+    return (Datum)0;
+}
+
+PG_FUNCTION_INFO_V1(zheap_page_slots);
+Datum zheap_page_slots(PG_FUNCTION_ARGS)
+{
+    ZResult result = zresult_begin(fcinfo);
+    ZView view;
+
+    open_page(fcinfo, &view);
+    for (int i = 0; i < view.nslots; i++) {
+        ZViewSlot *slot = &view.slots[i];
+        bool used = slot->link.xid != 0;
+
+        zresult_add(&result, Int32GetDatum(i + 1));
+        zresult_add_if(&result, used, UInt64GetDatum(slot->link.xid));
+        zresult_add_text(&result, used ? zxid_status_name(zview_status(&view, slot)) : "unused");
+        zresult_add_text(&result, slot->status != ZXID_FROZEN ? pointer_text(slot->link) : NULL);
+        zresult_add(&result, BoolGetDatum(i >= view.nlocal));
+        zresult_emit(&result);
+    }
+    close_page(&view);
+    return (Datum)0;
+}
+
+static void emit_record(ZResult *result, int slot, ZLink link, const ZUndoRecord *record)
+{
+    static const char *const modes[] = {"key share", "share", "no key update", "update"};
+
+    zresult_add(result, Int32GetDatum(slot + 1));
+    zresult_add_text(result, pointer_text(link));
+    zresult_add(result, UInt64GetDatum(record->top));
+    zresult_add(result, UInt64GetDatum(record->xid));
+    zresult_add(result, Int64GetDatum(record->cid));
+    zresult_add_text(result, zop_name(record->op));
+    zresult_add(result, Int32GetDatum(record->offset));
+    zresult_add_text(result, pointer_text(record->prev));
+    zresult_add(result, Int32GetDatum(record->count));
+    zresult_add_text(result, record->op != ZOP_INSERT ? modes[record->mode] : NULL);
+    zresult_add(result, Int64GetDatum((int64)record->change));
+    zresult_emit(result);
+}
+
+PG_FUNCTION_INFO_V1(zheap_page_undo);
+Datum zheap_page_undo(PG_FUNCTION_ARGS)
+{
+    ZResult result = zresult_begin(fcinfo);
+    ZUndoReader reader;
+    ZView view;
+
+    open_page(fcinfo, &view);
+    zundo_reader_open(&reader, view.undo, view.rel, view.block);
+    for (int i = 0; i < view.nslots; i++) {
+        ZUndoRecord record = {.change = UINT64_MAX};
+
+        for (ZLink link = view.slots[i].link;
+             link.xid != 0 && link.xid >= view.mark &&
+             zundo_read(&reader, link, record.change, &record) == ZUNDO_FOUND;
+             link = record.prev)
+            emit_record(&result, i, link, &record);
+    }
+    zundo_reader_close(&reader);
+    close_page(&view);
+    return (Datum)0;
+}

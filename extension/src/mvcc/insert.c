@@ -1,0 +1,167 @@
+#include "mvcc/insert.h"
+
+#include "mvcc/prune.h"
+#include "wal/log.h"
+
+#include "storage/freespace.h"
+#include "storage/predicate.h"
+
+/* Pages with room but no free slot that an insert tries before it extends the table. */
+#define MAX_BUSY_PAGES 4
+
+/* A page with only so many leftover line pointers counts as empty for the fillfactor. */
+#define NEARLY_EMPTY_POINTERS (ZPAGE_MAX_ROWS / 8)
+
+static Size reserved_space(Relation rel)
+{
+    return RelationGetTargetPageFreeSpace(rel, HEAP_DEFAULT_FILLFACTOR);
+}
+
+static Size wanted_space(const ZWriter *writer, Size need)
+{
+    Size nearly_empty =
+        ZPAGE_CAPACITY(writer->trans_slots) - NEARLY_EMPTY_POINTERS * sizeof(ItemIdData);
+
+    return Max(need, Min(need + reserved_space(writer->rel), nearly_empty));
+}
+
+static bool has_room(const ZWriter *writer, ZView *view, Size wanted)
+{
+    for (bool pruned = false;; pruned = true) {
+        if (zpage_gap(view->page) >= wanted &&
+            zpage_next_free(view->page, 0) != InvalidOffsetNumber)
+            return true;
+        if (pruned || !zprune_if_due(view, writer->unindexed, writer->counters))
+            return false;
+    }
+}
+
+/* No record names a page without line pointers, so it may start afresh. A huge row costs it slots.
+ */
+static void set_up_empty_page(const ZWriter *writer, ZView *view, Size need)
+{
+    int nslots = Min((Size)writer->trans_slots, (ZPAGE_CAPACITY(0) - need) / sizeof(ZLink));
+
+    if (PageIsNew(view->page) || zpage_nslots(view->page) != nslots) {
+        zlog_init(view->rel, view->buffer, nslots);
+        zview_load(view);
+    }
+}
+
+static Buffer extend_table(const ZWriter *writer, const ZInsert *insert)
+{
+    bool shared = !RELATION_IS_LOCAL(writer->rel);
+
+    if (shared)
+        LockRelationForExtension(writer->rel, ExclusiveLock);
+    Buffer buffer =
+        ReadBufferExtended(writer->rel, MAIN_FORKNUM, P_NEW, RBM_NORMAL, insert->strategy);
+
+    if (shared)
+        UnlockRelationForExtension(writer->rel, ExclusiveLock);
+    return buffer;
+}
+
+static BlockNumber first_candidate(Relation rel, const ZInsert *insert, Size wanted)
+{
+    BlockNumber block = RelationGetTargetBlock(rel);
+
+    if (block == InvalidBlockNumber && !insert->skip_fsm)
+        block = GetPageWithFreeSpace(rel, wanted);
+    /* For an empty table this is InvalidBlockNumber. */
+    return block != InvalidBlockNumber ? block : RelationGetNumberOfBlocks(rel) - 1;
+}
+
+static void lock_page_with_room(const ZWriter *writer, const ZInsert *insert, Size need,
+                                ZView *view)
+{
+    Relation rel = writer->rel;
+    Size wanted = wanted_space(writer, need);
+    BlockNumber block = first_candidate(rel, insert, wanted);
+
+    for (int busy = 0;;) {
+        if (block == InvalidBlockNumber)
+            zview_lock(view, rel, writer->undo, extend_table(writer, insert),
+                       BUFFER_LOCK_EXCLUSIVE);
+        else
+            zview_open(view, rel, writer->undo, block, BUFFER_LOCK_EXCLUSIVE, insert->strategy);
+
+        bool room = !PageIsNew(view->page) && has_room(writer, view, wanted);
+
+        if (PageGetMaxOffsetNumber(view->page) == 0) {
+            set_up_empty_page(writer, view, need);
+            break;
+        }
+        if (room && (insert->by.author != ZAUTHOR_SELF || zwrite_has_local_slot(view)))
+            break;
+
+        Size space = zpage_free_space(view->page);
+
+        zview_close(view);
+        CHECK_FOR_INTERRUPTS();
+        block = insert->skip_fsm ? InvalidBlockNumber
+                                 : RecordAndGetPageWithFreeSpace(rel, view->block, space, wanted);
+        if (room && ++busy >= MAX_BUSY_PAGES)
+            block = InvalidBlockNumber;
+    }
+    RelationSetTargetBlock(rel, view->block);
+}
+
+/* Writes the first row, and as many after it as find room and consecutive line pointers. */
+static int fill_page(const ZWriter *writer, ZView *view, const ZInsert *insert, int first)
+{
+    static char data[2 * BLCKSZ];
+    char *end = data;
+    Size gap = zpage_gap(view->page);
+    bool was_empty = PageGetMaxOffsetNumber(view->page) == 0;
+    ZWrite write = insert->by;
+
+    write.op = ZOP_INSERT;
+    /* Not the strongest: KEY SHARE on the old form of a moved row extends to this one. */
+    write.mode = LockTupleNoKeyExclusive;
+    write.offset = zpage_next_free(view->page, 0);
+    write.count = 0;
+    for (int i = first; i < insert->count; i++, write.count++) {
+        ZImage image = insert->images[i];
+        OffsetNumber offset = write.offset + write.count;
+
+        if (i > first && (gap < ZPAGE_NEED(image.len) + reserved_space(view->rel) ||
+                          zpage_next_free(view->page, offset - 1) != offset))
+            break;
+        gap -= ZPAGE_NEED(image.len);
+        end = blob_put(end, image.data, image.len);
+        ItemPointerSet(&insert->tids[i], view->block, offset);
+    }
+    write.data = data;
+    write.len = end - data;
+    if (insert->token != 0) {
+        write.speculative = true;
+        write.payload = (const char *)&insert->token;
+        write.payload_len = sizeof(insert->token);
+    }
+
+    CheckForSerializableConflictIn(view->rel, NULL, InvalidBlockNumber);
+    zwrite(writer, view, &write);
+    if (write.author == ZAUTHOR_NOBODY && was_empty)
+        zprune_set_all_visible(view, InvalidTransactionId);
+    return write.count;
+}
+
+void zinsert(const ZWriter *writer, const ZInsert *insert)
+{
+    for (int done = 0; done < insert->count;) {
+        ZView view;
+
+        Assert(insert->images[done].len <= ZIMAGE_MAX);
+        lock_page_with_room(writer, insert, ZPAGE_NEED(insert->images[done].len), &view);
+        done += fill_page(writer, &view, insert, done);
+        zview_close(&view);
+    }
+}
+
+bool zinsert_here(const ZWriter *writer, ZView *view, ZImage image, ItemPointer tid)
+{
+    ZInsert insert = {.images = &image, .tids = tid, .count = 1};
+
+    return has_room(writer, view, ZPAGE_NEED(image.len)) && fill_page(writer, view, &insert, 0);
+}

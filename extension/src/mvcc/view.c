@@ -1,0 +1,97 @@
+#include "mvcc/view.h"
+
+#include "utils/memutils.h"
+
+/* More slots than the server can have transactions, so a longer list is a loop. */
+#define MAX_OVERFLOW_PAGES 1024
+
+static ZViewSlot *workspace;
+static int workspace_size;
+
+static inline void add_slots(ZView *view, const ZLink *links, int count, ZLink home)
+{
+    if (unlikely(view->nslots + count > workspace_size)) {
+        int size = view->nslots + count + ZOVERFLOW_SLOTS;
+
+        workspace = workspace ? repalloc(workspace, size * sizeof(ZViewSlot))
+                              : MemoryContextAlloc(TopMemoryContext, size * sizeof(ZViewSlot));
+        workspace_size = size;
+    }
+    view->slots = workspace;
+
+    for (int i = 0; i < count; i++) {
+        ZViewSlot *slot = &workspace[view->nslots++];
+
+        slot->link = links[i];
+        slot->home = home;
+        slot->index = i;
+        if (links[i].xid == 0 || links[i].xid < view->mark) {
+            slot->status = ZXID_FROZEN;
+        } else {
+            slot->status = (links[i].flags & ZLINK_COMMITTED) ? ZXID_COMMITTED : ZXID_UNKNOWN;
+            view->quiet = false;
+        }
+    }
+}
+
+/*
+ * A link's xid is at or above the top-level xid of every slot from there on. So once it is below
+ * the mark, the rest of the list no longer matters, and its pages are free without being unlinked.
+ */
+static void add_overflow(ZView *view, ZLink link)
+{
+    ZUndoReader reader;
+    BlockNumber pages = 0;
+
+    zundo_reader_open(&reader, view->undo, view->rel, view->block);
+    while (link.xid != 0 && link.xid >= view->mark) {
+        ZUndoFound found = zundo_lock_overflow(&reader, link, BUFFER_LOCK_SHARE);
+
+        if (found == ZUNDO_DISCARDED)
+            break;
+        /* Overflow pages are never discarded by force. */
+        if (found == ZUNDO_LOST || ++pages > MAX_OVERFLOW_PAGES)
+            zheap_damaged(view->rel, view->block, "its list of overflow slots is broken");
+
+        Page page = reader.decoder.page;
+
+        if (view->nfirst_overflow < 0)
+            view->nfirst_overflow = zoverflow_nslots(page);
+        add_slots(view, zoverflow_slots(page), zoverflow_nslots(page), link);
+        link = *zoverflow_next(page);
+    }
+    zundo_reader_close(&reader);
+}
+
+void zview_load(ZView *view)
+{
+    view->mark = zundo_mark(view->undo);
+    view->nslots = view->nlocal = 0;
+    view->nfirst_overflow = -1;
+    view->quiet = true;
+    if (PageIsNew(view->page))
+        return;
+
+    ZPageTail *tail = zpage_tail(view->page);
+
+    view->nlocal = zpage_nslots(view->page);
+    add_slots(view, zpage_slots(view->page), view->nlocal, (ZLink){0});
+    if (unlikely(tail->overflow_xid != 0))
+        add_overflow(view, (ZLink){.xid = tail->overflow_xid, .block = tail->overflow_block});
+}
+
+void zview_lock(ZView *view, Relation rel, ZUndo *undo, Buffer buffer, int mode)
+{
+    view->rel = rel;
+    view->undo = undo;
+    view->buffer = buffer;
+    view->block = BufferGetBlockNumber(buffer);
+    view->page = BufferGetPage(buffer);
+    LockBuffer(buffer, mode);
+
+    const char *problem = zpage_problem(view->page);
+
+    if (unlikely(problem != NULL))
+        zheap_damaged(rel, view->block, "%s", problem);
+    zview_load(view);
+}

@@ -1,0 +1,76 @@
+#include "mvcc/xid.h"
+
+#include "access/xact.h"
+#include "storage/procarray.h"
+
+/* Outcomes never change, so this needs no invalidation. An entry is xid * 2 + committed. */
+#define CACHE_SIZE 8192
+static uint64 outcomes[CACHE_SIZE];
+
+bool zxid_is_mine(ZXid xid)
+{
+    ZXid top = U64FromFullTransactionId(GetTopFullTransactionIdIfAny());
+
+    return top != 0 &&
+           (xid == top || (xid > top && TransactionIdIsCurrentTransactionId((TransactionId)xid)));
+}
+
+static inline ZXidStatus known_outcome(ZUndo *undo, ZXid xid)
+{
+    uint64 entry = outcomes[xid % CACHE_SIZE];
+
+    /* Every commit moves the temporary mark past its records. */
+    if (undo->kind == ZUNDO_TEMP)
+        return ZXID_ABORTED;
+    if (entry / 2 != xid)
+        return ZXID_UNKNOWN;
+    return (entry & 1) ? ZXID_COMMITTED : ZXID_ABORTED;
+}
+
+ZXidStatus zxid_outcome(ZUndo *undo, ZXid xid)
+{
+    ZXidStatus known = known_outcome(undo, xid);
+
+    if (known != ZXID_UNKNOWN)
+        return known;
+
+    /* Our mark may be stale. pg_xact is cut only below the true one, where all count as committed.
+     */
+    LWLockAcquire(XactTruncationLock, LW_SHARED);
+    bool cut_off = TransactionIdPrecedes((TransactionId)xid, TransamVariables->oldestClogXid);
+    bool committed = cut_off || TransactionIdDidCommit((TransactionId)xid);
+
+    LWLockRelease(XactTruncationLock);
+    outcomes[xid % CACHE_SIZE] = xid * 2 + committed;
+    return committed ? ZXID_COMMITTED : ZXID_ABORTED;
+}
+
+ZXidStatus zxid_status(ZUndo *undo, ZXid xid)
+{
+    if (zxid_is_mine(xid))
+        return ZXID_MINE;
+    if (known_outcome(undo, xid) == ZXID_UNKNOWN && TransactionIdIsInProgress((TransactionId)xid))
+        return ZXID_RUNNING;
+    return zxid_outcome(undo, xid);
+}
+
+ZXid zxid_widen(TransactionId xid)
+{
+    ZXid next = U64FromFullTransactionId(ReadNextFullTransactionId());
+
+    return next + (int32)(xid - (TransactionId)next);
+}
+
+const char *zxid_status_name(ZXidStatus status)
+{
+    switch (status) {
+    case ZXID_FROZEN:
+        return "frozen";
+    case ZXID_COMMITTED:
+        return "committed";
+    case ZXID_ABORTED:
+        return "aborted";
+    default:
+        return "in progress";
+    }
+}

@@ -1,0 +1,148 @@
+/*
+ * The table page format.
+ *
+ *     header | line pointers -> free <- rows | transaction slots | tail
+ *
+ * Rows lie back to back, so the gap in the middle is all the free space there is.
+ */
+#ifndef ZHEAP_PAGE_H
+#define ZHEAP_PAGE_H
+
+#include "page/row.h"
+
+#include "access/htup_details.h"
+#include "storage/bufpage.h"
+
+#define ZPAGE_MAGIC 0x7a68
+#define ZPAGE_VERSION 1
+
+#define ZPAGE_DEFAULT_SLOTS 4
+#define ZPAGE_MAX_SLOTS 128
+
+/* TID bitmaps and GIN refuse higher offsets. */
+#define ZPAGE_MAX_ROWS MaxHeapTuplesPerPage
+
+/* A transaction id with its epoch; 0 for none. */
+typedef uint64 ZXid;
+
+/* Leads to the newest undo record of a chain. A transaction slot is one of these. */
+typedef struct ZLink {
+    ZXid xid; /* the subtransaction that wrote the record */
+    BlockNumber block;
+    uint16 recno;
+    uint16 flags;
+} ZLink;
+
+#define ZLINK_COMMITTED 0x0001 /* saves a look at pg_xact */
+#define ZLINK_PROXY 0x0002     /* written by someone else; its owner must not add to it */
+
+typedef struct ZPageTail {
+    uint64 changes;    /* numbers every change, which orders the records of different slots */
+    ZXid overflow_xid; /* the newest xid on the first overflow page */
+    BlockNumber overflow_block;
+    uint8 flags; /* none yet */
+    uint8 version;
+    uint16 magic;
+} ZPageTail;
+
+StaticAssertDecl(sizeof(ZLink) == 16 && sizeof(ZPageTail) == 24, "on-disk sizes");
+
+/* Room for line pointers and rows on an empty page. */
+#define ZPAGE_CAPACITY(nslots)                                                                     \
+    (BLCKSZ - SizeOfPageHeaderData - sizeof(ZPageTail) - (nslots) * sizeof(ZLink))
+
+/* What an image takes from the free space. */
+#define ZPAGE_NEED(image_len) ((image_len) + ZROW_STATE_SIZE + sizeof(ItemIdData))
+
+static inline ZPageTail *zpage_tail(Page page)
+{
+    return (ZPageTail *)(page + BLCKSZ - sizeof(ZPageTail));
+}
+
+static inline ZLink *zpage_slots(Page page)
+{
+    return (ZLink *)(page + ((PageHeader)page)->pd_special);
+}
+
+static inline int zpage_nslots(Page page)
+{
+    return (int)((ZLink *)zpage_tail(page) - zpage_slots(page));
+}
+
+static inline Size zpage_gap(Page page)
+{
+    return ((PageHeader)page)->pd_upper - ((PageHeader)page)->pd_lower;
+}
+
+static inline bool zpage_has_row(Page page, OffsetNumber offset)
+{
+    return offset >= FirstOffsetNumber && offset <= PageGetMaxOffsetNumber(page) &&
+           ItemIdIsNormal(PageGetItemId(page, offset));
+}
+
+static inline ZRow zpage_row(Page page, OffsetNumber offset)
+{
+    ItemId item = PageGetItemId(page, offset);
+
+    return (ZRow){page + ItemIdGetOffset(item), ItemIdGetLength(item)};
+}
+
+/* Whether the row at a normal line pointer can be accessed without leaving the page. */
+static inline bool zpage_row_is_sound(Page page, OffsetNumber offset)
+{
+    PageHeader header = (PageHeader)page;
+    ZRow row = zpage_row(page, offset);
+
+    return row.data >= page + header->pd_upper &&
+           row.data + row.space <= page + header->pd_special && row.space >= ZROW_HEADER &&
+           zrow_slack(row) <= row.space - ZROW_HEADER;
+}
+
+/* No record with a higher change number names the row. */
+static inline uint64 zpage_row_bound(Page page, ZRow row)
+{
+    uint64 changes = zpage_tail(page)->changes;
+
+    return changes - ((changes - zrow_state(row)) & ZROW_STAMP_MASK);
+}
+
+extern void zpage_init(Page page, int nslots);
+
+/* What is wrong with the page's header and tail, or NULL. A new page is sound. */
+extern const char *zpage_problem(Page page);
+
+/* The line pointer that an insert would take after `after`, or InvalidOffsetNumber. */
+extern OffsetNumber zpage_next_free(Page page, OffsetNumber after);
+
+/* The space for new rows, as the free space map should know it. */
+extern Size zpage_free_space(Page page);
+
+extern void zpage_add_row(Page page, OffsetNumber offset, ZImage image);
+extern void zpage_grow_row(Page page, OffsetNumber offset, Size space);
+
+/* Notes that compaction can win space once `xid` is visible to all. */
+extern void zpage_set_prunable(Page page, TransactionId xid);
+
+/* What compaction does to a line pointer. */
+typedef enum ZPruneAction {
+    ZPRUNE_TRIM = 1, /* drop the slack */
+    ZPRUNE_DEAD,     /* drop the row; an index may still point here */
+    ZPRUNE_UNUSED    /* free the line pointer too */
+} ZPruneAction;
+
+/* Stored in WAL as it is, up to the last used step. */
+typedef struct ZPrunePlan {
+    TransactionId prune_xid;
+    uint16 nsteps;
+    uint16 steps[ZPAGE_MAX_ROWS]; /* offset * 4 + action */
+} ZPrunePlan;
+
+static inline void zprune_plan_add(ZPrunePlan *plan, OffsetNumber offset, ZPruneAction action)
+{
+    plan->steps[plan->nsteps++] = offset * 4 + action;
+}
+
+/* Writes the compacted form of `page` to `result`. Returns false if the page is damaged. */
+extern bool zpage_compact(Page page, const ZPrunePlan *plan, Page result);
+
+#endif

@@ -1,0 +1,246 @@
+/*
+ * Building and decoding row images.
+ */
+#include "page/row.h"
+
+#include "access/htup_details.h"
+#include "access/tupmacs.h"
+#include "utils/expandeddatum.h"
+
+void zrow_set_image_len(ZRow row, Size len)
+{
+    Size slack = row.space - ZROW_STATE_SIZE - len;
+    char *end = row.data + row.space;
+
+    Assert(ZROW_STATE_SIZE + len <= row.space);
+    zrow_set_flag(row, ZROW_SLACK, slack > 0);
+    if (slack == 0)
+        return;
+
+    memset(end - slack, 0, slack);
+    end[-1] = (char)(slack < 0x80 ? slack : (slack & 0x7f) | 0x80);
+    if (slack >= 0x80)
+        end[-2] = (char)(slack >> 7);
+}
+
+static inline bool can_pack(CompactAttribute *att, const char *value)
+{
+    return compat_is_packable(att) && VARATT_CAN_MAKE_SHORT(value);
+}
+
+static inline bool has_nulls(int natts, const bool *nulls)
+{
+    for (int i = 0; i < natts; i++)
+        if (nulls[i])
+            return true;
+    return false;
+}
+
+static Size variable_size(CompactAttribute *att, Datum datum)
+{
+    const char *value = DatumGetPointer(datum);
+
+    if (att->attlen == -2)
+        return strlen(value) + 1;
+    if (VARATT_IS_EXTERNAL_EXPANDED(value))
+        return EOH_get_flat_size(DatumGetEOHP(datum));
+    return can_pack(att, value) ? VARATT_CONVERTED_SHORT_SIZE(value) : VARSIZE_ANY(value);
+}
+
+Size zimage_size(TupleDesc desc, const Datum *values, const bool *nulls)
+{
+    Size size = ZIMAGE_HEADER + (has_nulls(desc->natts, nulls) ? BITMAPLEN(desc->natts) : 0);
+
+    for (int i = 0; i < desc->natts; i++) {
+        CompactAttribute *att = TupleDescCompactAttr(desc, i);
+
+        if (!nulls[i])
+            size += att->attlen > 0 ? (Size)att->attlen : variable_size(att, values[i]);
+    }
+    return size;
+}
+
+static inline void store_by_value(char *to, Datum value, int len)
+{
+    int32 four = DatumGetInt32(value);
+
+    if (len == 4)
+        memcpy(to, &four, 4);
+    else if (len == sizeof(Datum))
+        memcpy(to, &value, sizeof(Datum));
+    else if (len == 2)
+        store_u16(to, DatumGetUInt16(value));
+    else
+        *to = DatumGetChar(value);
+}
+
+static inline Datum load_by_value(const char *from, int len)
+{
+    int32 four;
+    Datum wide;
+
+    if (len == 4) {
+        memcpy(&four, from, 4);
+        return Int32GetDatum(four);
+    }
+    if (len == sizeof(Datum)) {
+        memcpy(&wide, from, sizeof(Datum));
+        return wide;
+    }
+    return len == 2 ? Int16GetDatum((int16)load_u16(from)) : CharGetDatum(*from);
+}
+
+static Size store_variable(char *to, CompactAttribute *att, Datum datum, uint16 *info)
+{
+    const char *value = DatumGetPointer(datum);
+    Size size = variable_size(att, datum);
+
+    if (att->attlen == -1 && VARATT_IS_EXTERNAL_EXPANDED(value)) {
+        /* Flattening wants aligned memory. */
+        char *flat = palloc(size);
+
+        EOH_flatten_into(DatumGetEOHP(datum), flat, size);
+        memcpy(to, flat, size);
+        pfree(flat);
+    } else if (att->attlen == -1 && can_pack(att, value)) {
+        SET_VARSIZE_SHORT(to, size);
+        memcpy(to + 1, VARDATA(value), size - 1);
+    } else {
+        if (att->attlen == -1 && VARATT_IS_EXTERNAL(value))
+            *info |= ZIMAGE_HAS_EXTERNAL;
+        memcpy(to, value, size);
+    }
+    return size;
+}
+
+void zimage_fill(TupleDesc desc, const Datum *values, const bool *nulls, char *to)
+{
+    uint16 info = desc->natts;
+    char *at = to + ZIMAGE_HEADER;
+
+    if (has_nulls(desc->natts, nulls)) {
+        info |= ZIMAGE_HAS_NULLS;
+        memset(at, 0, BITMAPLEN(desc->natts));
+        for (int i = 0; i < desc->natts; i++)
+            if (!nulls[i])
+                ((bits8 *)at)[i / 8] |= 1 << (i % 8);
+        at += BITMAPLEN(desc->natts);
+    }
+
+    for (int i = 0; i < desc->natts; i++) {
+        CompactAttribute *att = TupleDescCompactAttr(desc, i);
+
+        if (nulls[i])
+            continue;
+        if (att->attlen < 0) {
+            at += store_variable(at, att, values[i], &info);
+            continue;
+        }
+        if (att->attbyval)
+            store_by_value(at, values[i], att->attlen);
+        else
+            memcpy(at, DatumGetPointer(values[i]), att->attlen);
+        at += att->attlen;
+    }
+    store_u16(to, info);
+}
+
+ZImage zimage_form(TupleDesc desc, const Datum *values, const bool *nulls)
+{
+    Size len = zimage_size(desc, values, nulls);
+    char *data = palloc(len);
+
+    zimage_fill(desc, values, nulls, data);
+    return (ZImage){data, len};
+}
+
+/* The stored length of a variable-length value, or more than `left` if it is damaged. */
+static inline Size stored_size(int attlen, const char *at, Size left)
+{
+    union {
+        varattrib_4b value;
+        char bytes[VARHDRSZ];
+    } header;
+
+    if (attlen == -2)
+        return strnlen(at, left) + 1;
+    if (left < 1)
+        return SIZE_MAX;
+    if (VARATT_IS_1B_E(at)) {
+        bool known = left >= VARHDRSZ_EXTERNAL && (VARTAG_EXTERNAL(at) == VARTAG_ONDISK ||
+                                                   VARTAG_EXTERNAL(at) == VARTAG_INDIRECT);
+
+        return known ? VARSIZE_EXTERNAL(at) : SIZE_MAX;
+    }
+    if (VARATT_IS_1B(at))
+        return VARSIZE_1B(at);
+    if (left < VARHDRSZ)
+        return SIZE_MAX;
+    memcpy(header.bytes, at, VARHDRSZ);
+    Size least = VARATT_IS_4B_C(&header) ? VARHDRSZ_COMPRESSED : VARHDRSZ;
+
+    return VARSIZE_4B(&header) >= least ? VARSIZE_4B(&header) : SIZE_MAX;
+}
+
+static const char *spill(ZDeform *state, const char *value, Size size)
+{
+    /* Sized for the whole image at once, because values already returned must not move. */
+    Size most = state->image.len + (Size)zimage_natts(state->image) * MAXIMUM_ALIGNOF;
+
+    if (state->spill_size < most) {
+        Assert(state->spill_used == 0);
+        char *larger = MemoryContextAllocHuge(state->context, most);
+
+        if (state->spill)
+            pfree(state->spill);
+        state->spill = larger;
+        state->spill_size = most;
+    }
+    char *copy = state->spill + state->spill_used;
+
+    state->spill_used += MAXALIGN(size);
+    return memcpy(copy, value, size);
+}
+
+bool zdeform_upto(ZDeform *state, TupleDesc desc, int natts, Datum *values, bool *nulls)
+{
+    const char *data = state->image.data;
+    Size len = state->image.len;
+    int stored = zimage_natts(state->image);
+    bool bitmap = (load_u16(data) & ZIMAGE_HAS_NULLS) != 0;
+    Size offset = state->offset;
+    int i = state->natts;
+
+    if (offset == 0)
+        offset = ZIMAGE_HEADER + (bitmap ? BITMAPLEN(stored) : 0);
+    if (unlikely(offset > len))
+        return false;
+
+    for (natts = Min(natts, stored); i < natts; i++) {
+        CompactAttribute *att = TupleDescCompactAttr(desc, i);
+        const char *at = data + offset;
+
+        nulls[i] = bitmap && att_isnull(i, (const bits8 *)data + ZIMAGE_HEADER);
+        if (nulls[i]) {
+            values[i] = (Datum)0;
+            continue;
+        }
+        Size size =
+            att->attlen > 0 ? (Size)att->attlen : stored_size(att->attlen, at, len - offset);
+
+        if (unlikely(size > len - offset))
+            return false;
+        offset += size;
+
+        if (att->attbyval)
+            values[i] = load_by_value(at, att->attlen);
+        else if ((att->attlen == -1 && VARATT_IS_1B(at)) ||
+                 compat_align(att, (uintptr_t)at) == (uintptr_t)at)
+            values[i] = PointerGetDatum(at);
+        else
+            values[i] = PointerGetDatum(spill(state, at, size));
+    }
+    state->natts = i;
+    state->offset = offset;
+    return true;
+}

@@ -1,0 +1,126 @@
+/*
+ * The row format. Nothing in a row is aligned.
+ *
+ *     state (2 bytes) | info (2 bytes) | null bitmap | values | slack
+ *                     '--------------- image ---------------'
+ */
+#ifndef ZHEAP_ROW_H
+#define ZHEAP_ROW_H
+
+#include "compat.h"
+
+#define ZROW_STATE_SIZE 2
+#define ZIMAGE_HEADER 2
+#define ZROW_HEADER (ZROW_STATE_SIZE + ZIMAGE_HEADER)
+
+/* The state word. Bit 0x8000 is spare. */
+#define ZROW_STAMP_MASK 0x0fff /* low bits of the page's change number when last touched */
+#define ZROW_DELETED 0x1000
+#define ZROW_SLACK 0x2000       /* the last bytes give the length of unused space at the end */
+#define ZROW_SPECULATIVE 0x4000 /* inserted by ON CONFLICT, and not yet confirmed */
+
+/* The info word. The three highest bits are spare. */
+#define ZIMAGE_NATTS_MASK 0x07ff
+#define ZIMAGE_HAS_NULLS 0x0800
+#define ZIMAGE_HAS_EXTERNAL 0x1000
+
+typedef struct ZImage {
+    const char *data;
+    Size len;
+} ZImage;
+
+/* The space that a line pointer gives a row, on a page or in a copy. */
+typedef struct ZRow {
+    char *data;
+    Size space;
+} ZRow;
+
+static inline uint16 load_u16(const char *from)
+{
+    uint16 value;
+
+    memcpy(&value, from, sizeof(value));
+    return value;
+}
+
+static inline void store_u16(char *to, uint16 value)
+{
+    memcpy(to, &value, sizeof(value));
+}
+
+static inline uint16 zrow_state(ZRow row)
+{
+    return load_u16(row.data);
+}
+
+static inline bool zrow_is_deleted(ZRow row)
+{
+    return (zrow_state(row) & ZROW_DELETED) != 0;
+}
+
+static inline void zrow_set_flag(ZRow row, uint16 flag, bool on)
+{
+    store_u16(row.data, on ? zrow_state(row) | flag : zrow_state(row) & ~flag);
+}
+
+static inline Size zrow_slack(ZRow row)
+{
+    if (!(zrow_state(row) & ZROW_SLACK))
+        return 0;
+    const uint8 *end = (const uint8 *)row.data + row.space;
+
+    return end[-1] < 0x80 ? end[-1] : (end[-1] & 0x7f) | (Size)end[-2] << 7;
+}
+
+static inline ZImage zrow_image(ZRow row)
+{
+    return (ZImage){row.data + ZROW_STATE_SIZE, row.space - ZROW_STATE_SIZE - zrow_slack(row)};
+}
+
+static inline int zimage_natts(ZImage image)
+{
+    return load_u16(image.data) & ZIMAGE_NATTS_MASK;
+}
+
+static inline bool zimage_has_external(ZImage image)
+{
+    return (load_u16(image.data) & ZIMAGE_HAS_EXTERNAL) != 0;
+}
+
+static inline ZImage zimage_copy(ZImage image)
+{
+    return (ZImage){memcpy(palloc(image.len), image.data, image.len), image.len};
+}
+
+/* Declares that the image is `len` bytes long, and the rest of the row's space slack. */
+extern void zrow_set_image_len(ZRow row, Size len);
+
+extern Size zimage_size(TupleDesc desc, const Datum *values, const bool *nulls);
+extern void zimage_fill(TupleDesc desc, const Datum *values, const bool *nulls, char *to);
+extern ZImage zimage_form(TupleDesc desc, const Datum *values, const bool *nulls);
+
+/* Decodes an image column by column. */
+typedef struct ZDeform {
+    ZImage image;
+    int natts;   /* columns done */
+    Size offset; /* of the next value; 0 before the first */
+
+    /* Aligned copies of by-reference values, which last until the next image. */
+    MemoryContext context;
+    char *spill;
+    Size spill_size;
+    Size spill_used;
+} ZDeform;
+
+static inline void zdeform_start(ZDeform *state, ZImage image)
+{
+    state->image = image;
+    state->natts = 0;
+    state->offset = 0;
+    state->spill_used = 0;
+}
+
+/* Decodes up to column `natts`, or the image's last. Returns false if the image is damaged. */
+extern bool zdeform_upto(ZDeform *state, TupleDesc desc, int natts, Datum *values, bool *nulls);
+
+#endif

@@ -1,0 +1,265 @@
+/*
+ * Encoding of undo pages and records. docs/undo-format.md lists the fields.
+ */
+#include "undo/format.h"
+
+#include "page/varint.h"
+
+/* A record's first number. Bit 0x80 is spare. */
+#define KIND_OP_MASK 0x07
+#define KIND_MODE_SHIFT 3
+#define KIND_SHORT 0x20
+#define KIND_SPECULATIVE 0x40
+
+#define MODE_MASK 0x03
+#define SUMMARY_HAS_CHANGE 0x04
+#define SUMMARY_FIRST 0x08
+
+void zundo_page_init(Page page, ZUndoPageKind kind, ZXid birth)
+{
+    PageInit(page, BLCKSZ, sizeof(ZUndoTail));
+    *zundo_tail(page) = (ZUndoTail){
+        .birth = birth,
+        .newest = birth,
+        .kind = kind,
+        .version = ZUNDO_VERSION,
+        .magic = ZUNDO_MAGIC,
+    };
+}
+
+bool zundo_page_is(Page page, ZUndoPageKind kind)
+{
+    PageHeader header = (PageHeader)page;
+    ZUndoTail *tail = zundo_tail(page);
+
+    return tail->magic == ZUNDO_MAGIC && tail->version == ZUNDO_VERSION && tail->kind == kind &&
+           header->pd_lower >= SizeOfPageHeaderData && header->pd_lower <= header->pd_upper &&
+           header->pd_upper <= BLCKSZ - sizeof(ZUndoTail);
+}
+
+void zundo_meta_write(Page page, const ZUndoMeta *meta)
+{
+    zundo_page_init(page, ZUNDO_META, 0);
+    memcpy(PageGetContents(page), meta, sizeof(*meta));
+    ((PageHeader)page)->pd_lower += sizeof(*meta);
+}
+
+void zoverflow_init(Page page, ZXid birth, ZLink next)
+{
+    zundo_page_init(page, ZUNDO_OVERFLOW, birth);
+    *zoverflow_next(page) = next;
+    ((PageHeader)page)->pd_lower += sizeof(ZLink);
+}
+
+void zoverflow_set(Page page, int index, ZLink link)
+{
+    Assert(index <= zoverflow_nslots(page) && index < ZOVERFLOW_SLOTS);
+    if (index == zoverflow_nslots(page))
+        ((PageHeader)page)->pd_lower += sizeof(ZLink);
+    zoverflow_slots(page)[index] = link;
+    zundo_tail(page)->newest = Max(zundo_tail(page)->newest, link.xid);
+}
+
+/* A link's xid is stored as its distance from the record's, on either side; 0 means no link. */
+static char *link_put(char *to, ZLink link, ZXid own)
+{
+    if (link.xid == 0)
+        return varint_put(to, 0);
+    to = varint_put(to, link.xid <= own ? (own - link.xid) * 2 + 1 : (link.xid - own) * 2);
+    return varint_put(varint_put(to, link.block), link.recno);
+}
+
+static ZLink cursor_link(ZCursor *in, ZXid own)
+{
+    uint64 code = cursor_varint(in);
+    ZLink link = {0};
+
+    if (code != 0) {
+        link.xid = (code & 1) ? own - code / 2 : own + code / 2;
+        link.block = cursor_varint(in);
+        link.recno = cursor_varint(in);
+    }
+    return link;
+}
+
+Size zundo_encode(const ZUndoRecord *record, int distance, char *to)
+{
+    char *at =
+        varint_put(to, record->op | record->mode << KIND_MODE_SHIFT | (distance ? KIND_SHORT : 0) |
+                           (record->speculative ? KIND_SPECULATIVE : 0));
+
+    at = varint_put(at, record->offset);
+    if (distance) {
+        at = varint_put(at, distance);
+    } else {
+        at = varint_put(at, record->xid);
+        at = varint_put(at, record->xid - record->top);
+        at = varint_put(at, record->cid);
+        at = varint_put(at, record->tablespace);
+        at = varint_put(at, record->file);
+        at = varint_put(at, record->block);
+        at = varint_put(at, record->change);
+        at = varint_put(at, record->strongest | (record->has_change ? SUMMARY_HAS_CHANGE : 0) |
+                                (record->first ? SUMMARY_FIRST : 0));
+        at = link_put(at, record->prev, record->xid);
+        if (!record->first) {
+            at = varint_put(at, record->max_cid);
+            at = varint_put(at, record->change - record->xact_since);
+            at = varint_put(at, record->change - record->cid_since);
+            at = link_put(at, record->occupant, record->xid);
+        }
+    }
+    Assert(at - to + sizeof(uint16) <= ZUNDO_MAX_HEADER);
+
+    if (record->payload_len > 0)
+        memcpy(at, record->payload, record->payload_len);
+    at += record->payload_len;
+    /* Fixed in size and place, because it grows after the record is written. */
+    if (record->op == ZOP_INSERT) {
+        store_u16(at, record->count);
+        at += sizeof(uint16);
+    }
+    return at - to;
+}
+
+bool zundo_can_follow(const ZUndoRecord *last, const ZUndoRecord *record)
+{
+    return !record->first && record->xid == last->xid && record->cid == last->cid &&
+           record->change == last->change + 1 && record->file == last->file &&
+           record->tablespace == last->tablespace && record->block == last->block &&
+           record->has_change == last->has_change && record->strongest == last->strongest &&
+           record->max_cid == last->max_cid && record->cid_since == last->cid_since;
+}
+
+static inline ZCursor record_bytes(Page page, int recno)
+{
+    const uint16 *starts = (const uint16 *)PageGetContents(page);
+    Size limit = BLCKSZ - sizeof(ZUndoTail);
+
+    if (recno < 1 || recno > zundo_nrecords(page))
+        return (ZCursor){.bad = true};
+    Size start = starts[recno - 1];
+    Size end = recno == 1 ? limit : starts[recno - 2];
+
+    if (start >= end || end > limit)
+        return (ZCursor){.bad = true};
+    return cursor_over(page + start, end - start);
+}
+
+void zundo_page_append(Page page, const char *encoded, Size len)
+{
+    PageHeader header = (PageHeader)page;
+    ZCursor in = cursor_over(encoded, len);
+
+    Assert(zpage_gap(page) >= len + sizeof(uint16));
+    header->pd_upper -= len;
+    memcpy(page + header->pd_upper, encoded, len);
+    store_u16(page + header->pd_lower, header->pd_upper);
+    header->pd_lower += sizeof(uint16);
+
+    if (!(cursor_varint(&in) & KIND_SHORT)) {
+        cursor_varint(&in);
+        ZXid xid = cursor_varint(&in);
+
+        zundo_tail(page)->newest = Max(zundo_tail(page)->newest, xid);
+    }
+}
+
+void zundo_page_extend(Page page, int recno, int count)
+{
+    ZCursor in = record_bytes(page, recno);
+
+    if (in.bad)
+        elog(PANIC, "zheap undo page has no record %d to extend", recno);
+    store_u16(page + (in.end - page) - sizeof(uint16), count);
+}
+
+static void decode_full(ZCursor *in, ZUndoRecord *record)
+{
+    record->xid = cursor_varint(in);
+    record->top = record->xid - cursor_varint(in);
+    record->cid = cursor_varint(in);
+    record->tablespace = cursor_varint(in);
+    record->file = cursor_varint(in);
+    record->block = cursor_varint(in);
+    record->change = cursor_varint(in);
+
+    uint64 summary = cursor_varint(in);
+
+    record->strongest = summary & MODE_MASK;
+    record->has_change = (summary & SUMMARY_HAS_CHANGE) != 0;
+    record->first = (summary & SUMMARY_FIRST) != 0;
+    record->prev = cursor_link(in, record->xid);
+    record->max_cid = record->first ? record->cid : cursor_varint(in);
+    record->xact_since = record->change - (record->first ? 0 : cursor_varint(in));
+    record->cid_since = record->change - (record->first ? 0 : cursor_varint(in));
+    record->occupant = record->first ? record->prev : cursor_link(in, record->xid);
+}
+
+static bool decode_short(ZUndoDecoder *decoder, int recno, uint64 distance, ZUndoRecord *record)
+{
+    if (distance == 0 || distance >= (uint64)recno)
+        return false;
+    int base_recno = recno - (int)distance;
+
+    if (decoder->base_recno != base_recno) {
+        ZCursor in = record_bytes(decoder->page, base_recno);
+
+        decoder->base_recno = 0;
+        if (cursor_varint(&in) & KIND_SHORT)
+            return false;
+        cursor_varint(&in);
+        decode_full(&in, &decoder->base);
+        if (in.bad)
+            return false;
+        decoder->base_recno = base_recno;
+    }
+    *record = decoder->base;
+    record->change += distance;
+    record->first = false;
+    record->prev = (ZLink){.xid = record->xid, .block = decoder->block, .recno = recno - 1};
+    return true;
+}
+
+bool zundo_decode(ZUndoDecoder *decoder, int recno, ZUndoRecord *record)
+{
+    ZCursor in = record_bytes(decoder->page, recno);
+    uint64 kind = cursor_varint(&in);
+    uint64 offset = cursor_varint(&in);
+
+    if (!(kind & KIND_SHORT))
+        decode_full(&in, record);
+    else if (!decode_short(decoder, recno, cursor_varint(&in), record))
+        return false;
+    if (in.bad)
+        return false;
+
+    record->op = kind & KIND_OP_MASK;
+    record->mode = (kind >> KIND_MODE_SHIFT) & MODE_MASK;
+    record->speculative = (kind & KIND_SPECULATIVE) != 0;
+    record->offset = offset;
+    record->count = 1;
+    record->payload = in.at;
+    record->payload_len = in.end - in.at;
+
+    switch (record->op) {
+    case ZOP_INSERT:
+        if (record->payload_len != sizeof(uint16) + (record->speculative ? sizeof(uint32) : 0))
+            return false;
+        record->payload_len -= sizeof(uint16);
+        record->count = load_u16(in.end - sizeof(uint16));
+        break;
+    case ZOP_MOVE:
+        if (record->payload_len != sizeof(ItemPointerData))
+            return false;
+        break;
+    case ZOP_UPDATE:
+    case ZOP_DELETE:
+    case ZOP_LOCK:
+        break;
+    default:
+        return false;
+    }
+    return offset >= FirstOffsetNumber && offset <= ZPAGE_MAX_ROWS &&
+           offset + record->count <= ZPAGE_MAX_ROWS + 1;
+}

@@ -1,0 +1,142 @@
+/*
+ * The pages of an undo file: block 0 is the meta page, and every other holds records or overflow
+ * slots. All have a standard header with true pd_lower and pd_upper, and end with the same tail.
+ */
+#ifndef ZHEAP_UNDO_FORMAT_H
+#define ZHEAP_UNDO_FORMAT_H
+
+#include "page/edit.h"
+
+#include "datatype/timestamp.h"
+
+#define ZUNDO_MAGIC 0x7a75
+#define ZUNDO_VERSION 1
+#define ZUNDO_META_BLOCK 0
+
+typedef enum ZUndoPageKind {
+    ZUNDO_META = 1,
+    ZUNDO_RECORDS,
+    ZUNDO_OVERFLOW
+} ZUndoPageKind;
+
+typedef struct ZUndoTail {
+    ZXid birth;  /* tells this use of the block from earlier and later ones */
+    ZXid newest; /* the page is free once this is below the mark */
+    uint32 reserved;
+    uint8 kind;
+    uint8 version;
+    uint16 magic;
+} ZUndoTail;
+
+typedef struct ZUndoMeta {
+    ZXid mark; /* xids below are visible to all, and their aborted records rolled back */
+    ZXid lost; /* records of xids below may have been discarded by force */
+    TimestampTz lost_time;
+    uint64 lost_by_user; /* or else by the cap */
+} ZUndoMeta;
+
+/* An overflow page is an array of links: the next overflow page, then the slots. */
+#define ZUNDO_CAPACITY (BLCKSZ - SizeOfPageHeaderData - sizeof(ZUndoTail))
+#define ZOVERFLOW_SLOTS ((int)(ZUNDO_CAPACITY / sizeof(ZLink)) - 1)
+
+/* A records page has a 2-byte offset for each record; the records grow down from the tail. */
+#define ZUNDO_MAX_HEADER 128
+#define ZUNDO_MAX_PAYLOAD (ZUNDO_CAPACITY - sizeof(uint16) - ZUNDO_MAX_HEADER)
+
+typedef struct ZUndoRecord {
+    ZOp op;
+    LockTupleMode mode;
+    bool speculative;
+    OffsetNumber offset;
+    uint16 count; /* rows, from `offset` on; more than one for inserts only */
+
+    ZXid xid; /* the subtransaction */
+    ZXid top;
+    CommandId cid;
+    Oid tablespace; /* 0 for the database's default */
+    Oid file;
+    BlockNumber block;
+    uint64 change;
+    ZLink prev; /* what the slot held before */
+
+    /* A summary of this transaction's chain up to here, so that a reader can skip it whole. */
+    bool first;      /* `prev` belongs to another transaction, or is empty */
+    bool has_change; /* not only locks */
+    LockTupleMode strongest;
+    CommandId max_cid; /* of the changes */
+    uint64 xact_since; /* change number of the first record */
+    uint64 cid_since;  /* change number at which max_cid was reached */
+    ZLink occupant;    /* the slot's previous transaction */
+
+    /* update: a patch; move: the new TID; speculative insert: the token */
+    const char *payload;
+    Size payload_len;
+} ZUndoRecord;
+
+static inline ZUndoTail *zundo_tail(Page page)
+{
+    return (ZUndoTail *)(page + BLCKSZ - sizeof(ZUndoTail));
+}
+
+static inline Size zundo_used(Page page)
+{
+    return ((PageHeader)page)->pd_lower - SizeOfPageHeaderData;
+}
+
+static inline int zundo_nrecords(Page page)
+{
+    return (int)(zundo_used(page) / sizeof(uint16));
+}
+
+static inline ZLink *zoverflow_next(Page page)
+{
+    return (ZLink *)PageGetContents(page);
+}
+
+static inline ZLink *zoverflow_slots(Page page)
+{
+    return zoverflow_next(page) + 1;
+}
+
+static inline int zoverflow_nslots(Page page)
+{
+    return (int)(zundo_used(page) / sizeof(ZLink)) - 1;
+}
+
+static inline bool zundo_record_names(const ZUndoRecord *record, OffsetNumber offset)
+{
+    return offset >= record->offset && offset < record->offset + record->count;
+}
+
+extern void zundo_page_init(Page page, ZUndoPageKind kind, ZXid birth);
+extern bool zundo_page_is(Page page, ZUndoPageKind kind);
+extern void zundo_meta_write(Page page, const ZUndoMeta *meta);
+extern void zoverflow_init(Page page, ZXid birth, ZLink next);
+extern void zoverflow_set(Page page, int index, ZLink link);
+
+/*
+ * Encodes a record into `to`. With a `distance`, it takes the short form, which borrows all but the
+ * row and the payload from the full record that many places before it.
+ */
+extern Size zundo_encode(const ZUndoRecord *record, int distance, char *to);
+
+/* Whether `record`, if it directly follows `last` on an undo page, may take the short form. */
+extern bool zundo_can_follow(const ZUndoRecord *last, const ZUndoRecord *record);
+
+extern void zundo_page_append(Page page, const char *encoded, Size len);
+
+/* Lets an insert record cover `count` rows. */
+extern void zundo_page_extend(Page page, int recno, int count);
+
+/* Decodes the records of one page, remembering the last full record. */
+typedef struct ZUndoDecoder {
+    Page page;
+    BlockNumber block;
+    int base_recno; /* 0 at first */
+    ZUndoRecord base;
+} ZUndoDecoder;
+
+/* Records count from 1. Returns false if there is no such record, or it is damaged. */
+extern bool zundo_decode(ZUndoDecoder *decoder, int recno, ZUndoRecord *record);
+
+#endif

@@ -1,0 +1,76 @@
+/*
+ * A backend's access to the undo of its database. There are three stores, one per persistence.
+ */
+#ifndef ZHEAP_UNDO_STORE_H
+#define ZHEAP_UNDO_STORE_H
+
+#include "undo/space.h"
+
+#define ZUNDO_LOGGED_NAME "undo"
+#define ZUNDO_UNLOGGED_NAME "undo_unlogged"
+
+typedef enum ZUndoKind {
+    ZUNDO_LOGGED,
+    ZUNDO_UNLOGGED,
+    ZUNDO_TEMP
+} ZUndoKind;
+
+typedef struct ZUndo {
+    ZUndoKind kind;
+    bool valid;
+
+    /* Not from the relcache, so that it can be used under buffer locks. */
+    Relation file;
+
+    /* NULL for temporary undo and during recovery, which use `meta` instead. */
+    ZUndoSpace *space;
+    ZUndoMeta meta;
+    TimestampTz meta_read_in; /* the start of the transaction that read it */
+
+    /* The page that this backend appends to. `tail_newest` is 0 if there is none. */
+    BlockNumber tail;
+    ZXid tail_birth;
+    ZXid tail_newest;
+
+    /* The last record appended, without its payload. */
+    ZLink last_link;
+    ZUndoRecord last;
+    int last_full_recno;
+
+    /* Temporary undo only. */
+    BlockNumber temp_used; /* blocks 1 to this */
+    ZXid temp_newest;
+} ZUndo;
+
+/* These may read the catalogs, so call them before locking a buffer. */
+extern ZUndo *zundo_for(Relation table);
+extern ZUndo *zundo_open(ZUndoKind kind, bool missing_ok);
+
+/* The temporary store, or NULL if this backend has not used it. */
+extern ZUndo *zundo_temp(void);
+
+/* A stale mark is safe: it only makes the caller look at pg_xact and undo more than it need. */
+static inline ZXid zundo_mark(ZUndo *undo)
+{
+    return likely(undo->space) ? pg_atomic_read_u64(&undo->space->mark) : undo->meta.mark;
+}
+
+extern ZUndoMeta zundo_read_meta(ZUndo *undo);
+
+/* The mark as it is now, on a standby too. */
+extern ZXid zundo_current_mark(ZUndo *undo);
+
+/*
+ * Pins the block that holds something of `xid`. Returns InvalidBuffer if the block may have been
+ * cut off, which the mark or a forced discard must explain.
+ */
+extern Buffer zundo_pin(ZUndo *undo, ZXid xid, BlockNumber block);
+
+/* Returns a free page, locked. `xid` must be of the current transaction. */
+extern Buffer zundo_new_page(ZUndo *undo, ZXid xid, ZUndoPageKind kind);
+
+/* A relation for buffer access to a file, without the relcache. */
+extern Relation zfile_open(RelFileLocator locator, char persistence, Oid relid, const char *name);
+extern void zfile_close(Relation file);
+
+#endif

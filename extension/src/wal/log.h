@@ -1,0 +1,51 @@
+/*
+ * Every change to a table or undo page goes through one of these. Each takes exclusively locked
+ * buffers, makes the change in a critical section, logs it, and leaves the buffers locked.
+ */
+#ifndef ZHEAP_WAL_LOG_H
+#define ZHEAP_WAL_LOG_H
+
+#include "undo/append.h"
+#include "wal/records.h"
+
+typedef struct ZLoggedEdit {
+    Relation table;
+    Buffer buffer;
+    ZEdit edit;
+
+    /* `record` is NULL for a frozen insert. */
+    ZUndo *undo;
+    const ZUndoRecord *record;
+    const ZUndoAppend *append;
+
+    /* If the slot is on an overflow page. */
+    Buffer overflow;
+    int overflow_index;
+
+    Buffer map; /* if the page stops being all-visible */
+} ZLoggedEdit;
+
+extern void zlog_edit(const ZLoggedEdit *change);
+
+extern void zlog_init(Relation table, Buffer buffer, int nslots);
+extern void zlog_confirm(Relation table, Buffer buffer, OffsetNumber offset, bool succeeded);
+
+/* `result` is the page as the plan leaves it. A standby cancels snapshots that need `conflict`. */
+extern void zlog_prune(Relation table, Buffer buffer, Page result, const ZPrunePlan *plan,
+                       TransactionId conflict);
+
+/* `result` is the page after `steps`. The slot is on `overflow`, if that is valid. */
+extern void zlog_rollback(Relation table, Buffer buffer, Page result, const char *steps, Size len,
+                          ZUndo *undo, Buffer overflow, ZWalSlot slot);
+
+/* Puts a new overflow page at the front of the table page's list. */
+extern void zlog_overflow(Relation table, Buffer buffer, ZUndo *undo, Buffer overflow,
+                          ZWalOverflow start);
+
+/* Writes the meta page, which it locks itself, and then tells the other backends. */
+extern void zlog_meta(ZUndo *undo, const ZUndoMeta *meta);
+
+/* For logical decoding only. Either tuple may be NULL. */
+extern void zlog_logical(Relation table, ZOp op, HeapTuple old_tuple, HeapTuple new_tuple);
+
+#endif
