@@ -243,8 +243,7 @@ static bool index_fetch_tuple(IndexFetchTableData *base, ItemPointer tid, Snapsh
 
     *call_again = false;
     if (all_dead)
-        *all_dead =
-            !found && zread_is_dead(&view, tid->ip_posid, GlobalVisTestFor(base->rel), NULL);
+        *all_dead = !found && zread_is_dead(&view, tid->ip_posid, zview_horizon(&view), NULL);
     zview_unlock(&view);
     return found;
 }

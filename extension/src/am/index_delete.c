@@ -57,7 +57,7 @@ static int judge_group(Relation rel, ZUndo *undo, TM_IndexDeleteOp *op, Group gr
         TM_IndexStatus *status = &op->status[entries[i].id];
         OffsetNumber offset = ItemPointerGetOffsetNumber(&entries[i].tid);
 
-        if (zread_is_dead(&view, offset, GlobalVisTestFor(rel), conflict)) {
+        if (zread_is_dead(&view, offset, zview_horizon(&view), conflict)) {
             status->knowndeletable = true;
             freed += status->freespace;
         } else if (status->knowndeletable) {

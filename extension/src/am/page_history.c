@@ -10,8 +10,7 @@ ZPageHistory *zpage_history_create(Relation rel, BufferAccessStrategy strategy)
     state->undo = zundo_for(rel);
     state->strategy = strategy;
     /* This brings the horizon up to date. */
-    GetOldestNonRemovableTransactionId(rel);
-    state->horizon = GlobalVisTestFor(rel);
+    GetOldestNonRemovableTransactionId(state->undo->file);
     zhistory_init(&state->history);
     return state;
 }
@@ -25,10 +24,10 @@ void zpage_history_free(ZPageHistory *state)
 
 void zpage_history_load(ZPageHistory *state, BlockNumber block, OffsetNumber offset)
 {
-    ZLens lens = zlens_horizon(state->horizon, offset);
-
     CHECK_FOR_INTERRUPTS();
     zview_open(&state->view, state->rel, state->undo, block, BUFFER_LOCK_SHARE, state->strategy);
+    ZLens lens = zlens_horizon(zview_horizon(&state->view), offset);
+
     memcpy(state->page.data, state->view.page, BLCKSZ);
     if (offset == 0 || zpage_has_row(state->view.page, offset))
         zhistory_collect(&state->view, &lens, &state->history);

@@ -11,7 +11,6 @@
 typedef struct ZPageHistory {
     Relation rel;
     ZUndo *undo;
-    GlobalVisState *horizon;
     BufferAccessStrategy strategy;
 
     ZView view; /* not locked */

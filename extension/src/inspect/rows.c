@@ -157,17 +157,18 @@ static void emit_versions(ZResult *result, PageCopy *copy, OffsetNumber offset)
         CHECK_FOR_INTERRUPTS();
         if (event == NULL && zrow_is_deleted(row))
             return;
-        if (event)
-            zread_revert(&copy->view, row, &copy->history, event);
+        bool has_older = event && zread_try_revert(&copy->view, row, &copy->history, event);
         ZValues before = zvalues_of(rel, zrow_image(row));
 
         zresult_add_if(result, event != NULL, UInt64GetDatum(event ? event->top : 0));
         zresult_add_text(result, zxid_status_name(event ? event->status : ZXID_FROZEN));
         zresult_add_text(result, event ? zop_name(event->op) : NULL);
         zresult_add(result, values_as_text(rel, &after, live));
-        zresult_add_if(result, is_update, is_update ? changed_columns(rel, &before, &after) : 0);
+        zresult_add_if(result, is_update && has_older,
+                       is_update ? changed_columns(rel, &before, &after) : 0);
         zresult_emit(result);
-        if (event == NULL)
+        /* Records before an insert are of an earlier row with this line pointer. */
+        if (!has_older || event->op == ZOP_INSERT)
             return;
     }
 }

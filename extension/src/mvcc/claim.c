@@ -12,7 +12,8 @@ typedef struct Verdict {
     Step step;
     TM_Result result;
     ZXid blocker;
-    bool queue; /* wait in line, on the tuple lock */
+    bool queue;  /* wait in line, on the tuple lock */
+    bool passed; /* KEY SHARE has passed a change, after which heap waits whatever the policy */
     ItemPointerData next;
 } Verdict;
 
@@ -68,6 +69,12 @@ static Verdict finish(ZClaim *claim, TM_Result result, const ZHistory *history, 
     return (Verdict){.step = STEP_DONE, .result = result};
 }
 
+static Verdict wait_on(const ZEvent *event, bool passed, bool queue)
+{
+    return (Verdict){
+        .step = STEP_WAIT, .blocker = event->xid, .queue = queue && !passed, .passed = passed};
+}
+
 static Verdict follow_move(const ZHistory *history, const ZEvent *move)
 {
     ItemPointerData next = zevent_moved_to(history, move);
@@ -88,8 +95,7 @@ static Verdict follow_move(const ZHistory *history, const ZEvent *move)
 static bool judge_changes(ZClaim *claim, const ZHistory *history, Verdict *verdict)
 {
     ZXid exclusive_holder = 0;
-    bool passed = claim->mover != 0;
-
+    verdict->passed = claim->mover != 0;
     for (const ZEvent *event = history->events + history->count; event-- > history->events;) {
         if (event->op == ZOP_LOCK) {
             if (event->mode == LockTupleExclusive)
@@ -99,12 +105,12 @@ static bool judge_changes(ZClaim *claim, const ZHistory *history, Verdict *verdi
 
         /* As on heap, an update under FOR UPDATE counts as one of the key. */
         bool keeps_key = event->mode != LockTupleExclusive && event->top != exclusive_holder;
-        bool passable = event->status == ZXID_MINE ? passed
+        bool passable = event->status == ZXID_MINE ? verdict->passed
                         : event->op == ZOP_INSERT  ? claim->mover != 0
                                                    : keeps_key;
 
         if (claim->mode == LockTupleKeyShare && !claim->traversed && passable) {
-            passed = true;
+            verdict->passed = true;
             if (event->op == ZOP_MOVE) {
                 claim->passed_move = *event;
                 claim->moved_to = zevent_moved_to(history, event);
@@ -117,8 +123,7 @@ static bool judge_changes(ZClaim *claim, const ZHistory *history, Verdict *verdi
 
             *verdict = finish(claim, invisible ? TM_Invisible : TM_SelfModified, history, event);
         } else if (event->status == ZXID_RUNNING) {
-            *verdict = (Verdict){
-                .step = STEP_WAIT, .blocker = event->xid, .queue = !claim->traversed && !passed};
+            *verdict = wait_on(event, verdict->passed && !claim->traversed, !claim->traversed);
         } else if (event->op == ZOP_DELETE) {
             *verdict = finish(claim, TM_Deleted, history, event);
         } else if (!claim->follow) {
@@ -175,7 +180,7 @@ static Verdict judge(ZClaim *claim)
     for (const ZEvent *event = history->events + history->count; event-- > history->events;)
         if (event->op == ZOP_LOCK && event->status == ZXID_RUNNING &&
             event->mode >= weakest_conflict[claim->mode])
-            return (Verdict){.step = STEP_WAIT, .blocker = event->xid, .queue = true};
+            return wait_on(event, verdict.passed && !claim->traversed, true);
 
     if (claim->traversed)
         claim->version = zread_newest(view, offset);
@@ -212,9 +217,11 @@ static bool wait_for(ZClaim *claim, const Verdict *verdict)
             return false;
         claim->queued = queue_modes[claim->mode];
     }
-    if (claim->wait != LockWaitBlock)
+    if (claim->wait != LockWaitBlock && !verdict->passed)
         return compat_try_wait_xact(xid);
-    XactLockTableWait(xid, rel, &claim->tid, verdict->queue ? claim->purpose : XLTW_FetchUpdated);
+    XactLockTableWait(xid, rel, &claim->tid,
+                      verdict->passed ? XLTW_LockUpdated
+                                      : (verdict->queue ? claim->purpose : XLTW_FetchUpdated));
     return true;
 }
 

@@ -20,7 +20,7 @@ ZPruneResult zprune(ZView *view, bool unindexed, ZCounters *counters)
 {
     OffsetNumber last = PageGetMaxOffsetNumber(view->page);
     ZXid named_by[ZPAGE_MAX_ROWS + 1] = {0};
-    ZLens lens = zlens_horizon(GlobalVisTestFor(view->rel), 0);
+    ZLens lens = zlens_horizon(zview_horizon(view), 0);
 
     zrollback_page(view);
     lens.locks = true;
@@ -80,7 +80,7 @@ bool zprune_if_due(ZView *view, bool unindexed, ZCounters *counters)
         return false;
     /* Pages are never frozen, so the hint may be so old that it seems to lie in the future. */
     if (!view->quiet && TransactionIdIsNormal(hint) &&
-        !GlobalVisTestIsRemovableXid(GlobalVisTestFor(view->rel), hint) &&
+        !GlobalVisTestIsRemovableXid(zview_horizon(view), hint) &&
         TransactionIdPrecedes(hint, ReadNextTransactionId()))
         return false;
     zprune(view, unindexed, counters);

@@ -3,10 +3,18 @@
 #include "access/xact.h"
 #include "storage/predicate.h"
 
-void zread_revert(const ZView *view, ZRow row, const ZHistory *history, const ZEvent *event)
+static void revert(const ZView *view, ZRow row, const ZHistory *history, const ZEvent *event)
 {
     if (unlikely(!zrow_revert(row, event->op, zevent_payload(history, event), event->payload_len)))
         zheap_damaged(view->rel, view->block, "row %u does not match its undo", event->offset);
+}
+
+bool zread_try_revert(const ZView *view, ZRow row, const ZHistory *history, const ZEvent *event)
+{
+    if (event->status == ZXID_COMMITTED)
+        return zrow_revert(row, event->op, zevent_payload(history, event), event->payload_len);
+    revert(view, row, history, event);
+    return true;
 }
 
 ZVersion zread_newest(ZView *view, OffsetNumber offset)
@@ -22,7 +30,7 @@ static void take_back(ZView *view, ZVersion *version, const ZHistory *history, c
         return;
     if (version->row.data != copy.data)
         version->row.data = memcpy(copy.data, version->row.data, version->row.space);
-    zread_revert(view, version->row, history, event);
+    revert(view, version->row, history, event);
     version->as_of = event->change - 1;
 }
 
@@ -233,7 +241,7 @@ static const ZEvent *next_change(ZVersionWalk *walk)
             continue;
         if (event->status != ZXID_ABORTED)
             return event;
-        zread_revert(walk->view, walk->row, walk->history, event);
+        revert(walk->view, walk->row, walk->history, event);
     }
     return NULL;
 }
@@ -252,9 +260,8 @@ bool zversions_first(ZVersionWalk *walk, ZView *view, Page page, const ZHistory 
 
 bool zversions_next(ZVersionWalk *walk)
 {
-    if (walk->born == NULL)
+    if (walk->born == NULL || !zread_try_revert(walk->view, walk->row, walk->history, walk->born))
         return false;
-    zread_revert(walk->view, walk->row, walk->history, walk->born);
     walk->ended = walk->born;
     walk->born = next_change(walk);
     return !zrow_is_deleted(walk->row);

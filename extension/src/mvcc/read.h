@@ -56,7 +56,11 @@ extern bool zversions_first(ZVersionWalk *walk, ZView *view, Page page, const ZH
                             OffsetNumber offset);
 extern bool zversions_next(ZVersionWalk *walk);
 
-/* Raises an error if the event does not suit the row. */
-extern void zread_revert(const ZView *view, ZRow row, const ZHistory *history, const ZEvent *event);
+/*
+ * For a history that goes back further than any snapshot does. Returns false if the older version
+ * no longer fits: a backend with a newer horizon has trimmed the row, so nobody needs that version.
+ */
+extern bool zread_try_revert(const ZView *view, ZRow row, const ZHistory *history,
+                             const ZEvent *event);
 
 #endif

@@ -8,6 +8,8 @@
 #include "mvcc/xid.h"
 #include "undo/reader.h"
 
+#include "utils/snapmgr.h"
+
 typedef struct ZViewSlot {
     ZLink link;
     ZLink home; /* the overflow page that it is on; xid 0 for the table page */
@@ -53,6 +55,15 @@ static inline void zview_unlock(ZView *view)
 static inline void zview_close(ZView *view)
 {
     UnlockReleaseBuffer(view->buffer);
+}
+
+/*
+ * Asks about the undo file, not the table: the server takes a table created in this transaction to
+ * concern nobody else, but a rewrite fills one with versions for other snapshots.
+ */
+static inline GlobalVisState *zview_horizon(ZView *view)
+{
+    return GlobalVisTestFor(view->undo->file);
 }
 
 static inline ZXidStatus zview_status(ZView *view, ZViewSlot *slot)
