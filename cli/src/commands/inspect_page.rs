@@ -11,8 +11,9 @@ pub async fn run(mut database: Database, args: &InspectPage, format: Format) -> 
     let session = database.open().await?;
     let table = db::table::find(&session, &args.table).await?;
     let page = db::page::read(&session, &table, args.block).await?;
+    let width = output::terminal_width().unwrap_or(80);
     output::print(&match format {
-        Format::Text => page_text::render(&table, &page, output::width(), output::use_color()),
+        Format::Text => page_text::render(&table, &page, width, output::use_color()),
         Format::Json => page_data::json(&table, &page)?,
         Format::Csv => page_data::csv(&table, &page)?,
     })?;

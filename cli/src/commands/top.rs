@@ -52,9 +52,11 @@ async fn print_samples(
 }
 
 fn render(sample: &Sample, format: Format, is_first: bool) -> Result<String> {
+    // A log has room for every column, and for whole names.
+    let width = output::terminal_width().unwrap_or(160);
     Ok(match format {
-        Format::Text if is_first => sample_text::plain(sample, output::width()),
-        Format::Text => format!("\n{}", sample_text::plain(sample, output::width())),
+        Format::Text if is_first => sample_text::plain(sample, width),
+        Format::Text => format!("\n{}", sample_text::plain(sample, width)),
         Format::Json => json::line(sample)?,
         Format::Csv if is_first => sample_csv::heading()? + &sample_csv::records(sample)?,
         Format::Csv => sample_csv::records(sample)?,

@@ -1,5 +1,7 @@
 //! Reads one page through the extension's `page_*` functions.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tokio_postgres::types::Type;
@@ -7,8 +9,8 @@ use tokio_postgres::types::Type;
 use super::Session;
 use super::table::Table;
 
-/// How often to read a page that keeps changing before showing it anyway.
-const ATTEMPTS: u32 = 10;
+/// How long to reread a page that keeps changing, before showing it anyway.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Deserialize, Serialize)]
 pub struct Page {
@@ -103,7 +105,7 @@ struct Reading {
 /// Each function locks the page by itself, so writers can get in between. The header counts the
 /// page's changes: if it is the same before and after, none did.
 pub async fn read(session: &Session, table: &Table, blkno: u32) -> Result<Page> {
-    let mut attempt = 1;
+    let start = Instant::now();
     loop {
         let Reading {
             mut page,
@@ -120,9 +122,8 @@ pub async fn read(session: &Session, table: &Table, blkno: u32) -> Result<Page> 
         let mut rows = page.items.iter().filter_map(|item| item.attrs.as_ref());
         page.consistent =
             page.header == header_after && rows.all(|row| row.len() == page.columns.len());
-        if page.consistent || attempt == ATTEMPTS {
+        if page.consistent || start.elapsed() > PATIENCE {
             return Ok(page);
         }
-        attempt += 1;
     }
 }

@@ -21,7 +21,7 @@ SELECT json_build_object(
         SELECT v.operation, v.changed_attnums,
                lead(v.attrs) OVER (ORDER BY v.ordinality) AS old_attrs
         FROM zheap.row_versions($1::regclass, format('(%s,%s)', $2, i.lp)::tid) WITH ORDINALITY v
-        WHERE i.slot IS NOT NULL AND v.operation IS DISTINCT FROM 'lock'
+        WHERE i.slot IS NOT NULL
         ORDER BY v.ordinality
         LIMIT 1) newest ON true) r),
     'columns', (SELECT coalesce(json_agg(a ORDER BY attnum), '[]') FROM (

@@ -107,9 +107,7 @@ impl TableActivity {
     fn new(now: &TableCounters, before: Option<&TableCounters>, seconds: f64) -> Self {
         type Counter = fn(&TableCounters) -> u64;
 
-        // A table that has never been written has no counters yet, and so no time of reset.
-        let before =
-            before.filter(|before| before.stats_reset == now.stats_reset || before.claims == 0);
+        let before = before.filter(|before| before.stats_reset == now.stats_reset);
         let rise = |counter: Counter| Some(counter(now).checked_sub(counter(before?))? as f64);
         let rate = |counter: Counter| Some(rounded(rise(counter)? / seconds));
         let percent = |part: Counter, whole: Counter| {

@@ -50,11 +50,8 @@ pub fn use_color() -> bool {
     is_capable_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
-/// The column at which to wrap text.
-pub fn width() -> usize {
-    let size = io::stdout().is_terminal().then(terminal::size);
-    match size {
-        Some(Ok((columns, _))) if columns > 0 => columns.into(),
-        _ => 80,
-    }
+/// `None` if standard output is no terminal.
+pub fn terminal_width() -> Option<usize> {
+    let (columns, _) = io::stdout().is_terminal().then(terminal::size)?.ok()?;
+    (columns > 0).then_some(columns.into())
 }

@@ -34,7 +34,7 @@ const ITEM_COLUMNS: &[Column] = &[
 
 /// Undo chains are wrapped at `width`. A row is always one line, for grep's sake.
 pub fn render(table: &Table, page: &Page, width: usize, color: bool) -> String {
-    let mut sections = vec![summary(table, page)];
+    let mut sections = vec![summary(table, page, width)];
     if page.header.format_version.is_some() {
         sections.extend([slots(page, width), items(page)]);
     }
@@ -47,7 +47,7 @@ pub fn render(table: &Table, page: &Page, width: usize, color: bool) -> String {
     sections.collect::<Vec<_>>().join("\n")
 }
 
-fn summary(table: &Table, page: &Page) -> Vec<String> {
+fn summary(table: &Table, page: &Page, width: usize) -> Vec<String> {
     let header = &page.header;
     let mut title = format!("{}  block {}", table.name, page.blkno);
     let Some(version) = header.format_version else {
@@ -70,21 +70,27 @@ fn summary(table: &Table, page: &Page) -> Vec<String> {
     }
 
     let space = Space::of(page);
-    let mut map = format!(
-        "[{}]  pointers {}  free {}  rows {}",
-        space.map, space.pointer_bytes, space.free_bytes, space.row_bytes
+    let mut sizes = format!(
+        "pointers {}  free {}  rows {}",
+        space.pointer_bytes, space.free_bytes, space.row_bytes
     );
     for (name, bytes) in [
         ("deleted", space.deleted_bytes),
         ("holes", space.hole_bytes),
     ] {
         if bytes > 0 {
-            map += &format!("  {name} {bytes}");
+            sizes += &format!("  {name} {bytes}");
         }
     }
-    map += &format!("  slots {}", number(header.trans_slots));
+    sizes += &format!("  slots {}", number(header.trans_slots));
 
-    vec![escape::terminal(&title), details, map]
+    let mut lines = vec![escape::terminal(&title), details];
+    let map = format!("[{}]", space.map);
+    match format!("{map}  {sizes}") {
+        both if both.len() <= width => lines.push(both),
+        _ => lines.extend([map, sizes]),
+    }
+    lines
 }
 
 fn slots(page: &Page, width: usize) -> Vec<String> {

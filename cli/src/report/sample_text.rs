@@ -23,7 +23,7 @@ const HOLDER_COLUMNS: &[Column] = &[
 ];
 
 const TABLE_COLUMNS: &[Column] = &[
-    Column::left("TABLE").cut_to(22).at_least(22),
+    Column::left("TABLE").cut_to(30).at_least(22),
     Column::right("SIZE").at_least(6),
     Column::right("INS/s"),
     Column::right("UPD/s"),

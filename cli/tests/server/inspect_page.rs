@@ -66,7 +66,7 @@ fn every_format_shows_slots_chains_and_rows() {
         &text,
         &format!("{xid} in progress {update_ptr} update lp 1 > {lock_ptr} lock lp 3"),
     );
-    line_with(&text, "updated id=1 balance=250 (was 0) note=one");
+    assert!(line_with(&text, "id=1 balance=250 (was 0) note=one").contains("updated"));
     assert!(line_with(&text, "id=2 balance=0 note=NULL").contains("deleted"));
     line_with(&text, "id=3 balance=0 note='NULL'");
     line_with(&text, "id=4 balance=-4 note='it''s'");
