@@ -170,6 +170,8 @@ static bool tuple_satisfies_snapshot(Relation rel, TupleTableSlot *slot, Snapsho
             : zread_row(&view, tid.ip_posid, snapshot, &version);
 
     zview_close(&view);
+    if (!result && slot->tts_ops == &zheap_slot_ops)
+        ((ZTupleSlot *)slot)->origin.rejected = true;
     return result;
 }
 

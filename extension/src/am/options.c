@@ -227,7 +227,7 @@ void zoptions_after_create(Oid relid)
 {
     if (zoptions_pending.new_table == NULL)
         return;
-    Relation rel = relation_open(relid, NoLock);
+    Relation rel = relation_open(relid, AccessShareLock);
     bool matches = strcmp(RelationGetRelationName(rel), zoptions_pending.new_table) == 0;
     bool is_zheap =
         OidIsValid(rel->rd_rel->relam) && rel->rd_rel->relam == get_table_am_oid("zheap", true);

@@ -18,6 +18,7 @@ typedef struct ZOrigin {
     CommandId cid; /* of that write; with `replaced`, of the one that replaced it */
     bool scanned;
     bool replaced; /* the old row of our own update, read back for its triggers */
+    bool rejected; /* ON CONFLICT has found that its snapshot does not see the row */
 } ZOrigin;
 
 typedef struct ZBytes {

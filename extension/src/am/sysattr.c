@@ -65,8 +65,9 @@ Datum zsysattr_get(const ZOrigin *origin, ItemPointerData tid, int attnum)
 
     if (attnum == MaxTransactionIdAttributeNumber && OidIsValid(origin->relid))
         return TransactionIdGetDatum(origin->xmax);
-    /* Only a foreign key trigger asks here, and only whether the row is our own. */
-    if (attnum == MinTransactionIdAttributeNumber && OidIsValid(origin->relid) && origin->replaced)
+    /* Only the server asks here, and only whether the row is our own. */
+    if (attnum == MinTransactionIdAttributeNumber && OidIsValid(origin->relid) &&
+        (origin->replaced || origin->rejected))
         return TransactionIdGetDatum(zsysattr_own_xmin(origin, tid));
 
     if (!find_birth(origin, tid, false, &birth))
