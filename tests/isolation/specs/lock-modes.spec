@@ -54,6 +54,7 @@ permutation exclusive key_share free in_place free rollback free
 permutation exclusive grow free commit free
 permutation in_place free key_share free neighbour commit free
 permutation same_key free indexed free grow free commit free
+# Once KEY SHARE has passed an update, heap makes it wait for a stronger lock even with NOWAIT.
 permutation in_place exclusive free rollback free
 permutation grow exclusive free commit free
 permutation rekey free rollback free

@@ -26,6 +26,7 @@ step read    { SELECT * FROM scans(); }
 step release { COMMIT; }
 
 session writer
+step no_index { ALTER TABLE t DROP CONSTRAINT t_pkey; }
 step begin    { BEGIN; }
 step in_place { UPDATE t SET v = -v; }
 step shrink   { UPDATE t SET pad = NULL; }
@@ -49,3 +50,10 @@ permutation hold in_place shrink in_place grow rekey delete insert in_place disc
 permutation begin in_place shrink hold grow delete read commit discard vacuum read release read
 permutation vacuum begin shrink insert rekey hold delete read rollback read discard read vacuum read release
 permutation hold in_place begin shrink delete rollback in_place discard read release read
+# The pages are all-visible before the change.
+permutation vacuum hold in_place read shrink read release
+permutation vacuum begin in_place read rollback read
+# Without an index, line pointers are free for new rows as soon as nobody needs them.
+permutation no_index delete discard hold insert discard read release read
+permutation no_index hold delete discard insert discard read release read
+permutation no_index hold begin insert rollback discard grow read release read

@@ -28,6 +28,7 @@ step hold    { BEGIN ISOLATION LEVEL REPEATABLE READ; DO $$ BEGIN PERFORM 1; END
 step read    { SELECT * FROM scans(); }
 step write   { UPDATE t SET v = 0 WHERE id = 2; }
 step untouched { UPDATE t SET v = 0 WHERE id = 299 RETURNING id; }
+step key_share { SELECT id, v FROM t WHERE id = 2 FOR KEY SHARE; }
 step release { COMMIT; }
 
 session second
@@ -59,3 +60,6 @@ permutation hold update begin mixed rollback cluster discard read release read
 # The rewritten rows still know whether they were changed after the snapshot.
 permutation hold update full untouched write release
 permutation hold update tablespace untouched write release
+# A foreign key check passes an update that kept the key.
+permutation hold update tablespace key_share release
+permutation hold update full key_share release

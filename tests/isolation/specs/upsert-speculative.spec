@@ -18,6 +18,9 @@ step open_a   { DO $$ BEGIN PERFORM pg_advisory_unlock(1); END $$; }
 step open_b   { DO $$ BEGIN PERFORM pg_advisory_unlock(2); END $$; }
 step read     { SELECT id, who, left(body, 1), length(body) FROM t; }
 step waits    { SELECT locktype FROM pg_locks WHERE NOT granted AND locktype <> 'advisory'; }
+step slot     { SELECT slot_name FROM pg_create_logical_replication_slot('regress_upserts', 'test_decoding'); }
+step decode   { SELECT regexp_replace(data, '(.)\1+''$', '\1...''') AS change FROM pg_logical_slot_get_changes('regress_upserts', NULL, NULL) WHERE data LIKE 'table%'; }
+step drop     { SELECT pg_drop_replication_slot('regress_upserts'); }
 step discard  { DO $$ BEGIN PERFORM zheap.discard_undo(); END $$; }
 step vacuum   { VACUUM (TRUNCATE off) t; }
 
@@ -26,6 +29,7 @@ setup           { SET gate.before = 1; SET gate.after = 0; }
 step a_late     { SET gate.before = 0; SET gate.after = 1; }
 step a_begin    { BEGIN; }
 step a_upsert   { INSERT INTO t VALUES (1, 'a', repeat('a', 5000)) ON CONFLICT (id) DO UPDATE SET who = t.who || 'a'; }
+step a_other    { INSERT INTO t VALUES (2, 'a', repeat('c', 7000)); }
 step a_commit   { COMMIT; }
 step a_rollback { ROLLBACK; }
 
@@ -44,3 +48,6 @@ permutation a_begin a_upsert b_upsert open_b open_a read a_rollback discard vacu
 permutation a_begin a_upsert b_upsert open_b open_a vacuum a_commit discard read
 # A row that is in the index but not yet confirmed is waited for by its token.
 permutation a_late a_begin a_upsert open_b b_upsert waits open_a a_commit read
+# Logical decoding forgets the loser's row and its out-of-line value.
+permutation slot a_begin a_upsert b_upsert open_b open_a a_other a_commit decode drop
+permutation slot a_upsert b_nothing open_a open_b decode drop

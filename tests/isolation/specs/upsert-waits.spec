@@ -15,6 +15,7 @@ step grow     { UPDATE t SET v = v + 1, pad = repeat('g', 1900) WHERE id = 1; }
 step rekey    { UPDATE t SET id = 50 WHERE id = 1; }
 step delete   { DELETE FROM t WHERE id = 1; }
 step lock     { SELECT id FROM t WHERE id = 1 FOR SHARE; }
+step again    { COMMIT; BEGIN; }
 step commit   { COMMIT; }
 step rollback { ROLLBACK; }
 
@@ -24,6 +25,7 @@ step b_new     { INSERT INTO t VALUES (50, 0, 0) ON CONFLICT (id) DO UPDATE SET 
 step b_old     { INSERT INTO t VALUES (1, 0, 0) ON CONFLICT (id) DO UPDATE SET v = t.v + 10 RETURNING id, k, v, xmax = 0 AS inserted; }
 step b_nothing { INSERT INTO t VALUES (1, 0, 0), (50, 0, 0) ON CONFLICT DO NOTHING RETURNING id; }
 step b_end     { COMMIT; }
+step discard   { DO $$ BEGIN PERFORM zheap.discard_undo(); END $$; }
 
 permutation insert b_new commit
 permutation insert b_new rollback
@@ -53,3 +55,9 @@ permutation b_hold in_place b_nothing commit b_end
 permutation b_hold delete b_old commit b_end
 permutation b_hold lock b_old commit b_end
 permutation b_hold in_place b_old rollback b_end
+# The version that the snapshot sees is older than all retained undo.
+permutation discard b_hold in_place commit b_nothing b_end
+permutation discard b_hold in_place commit b_old b_end
+# The upsert waits for the newest version's locker, although its snapshot cannot see that version.
+permutation b_hold in_place again lock b_old commit b_end
+permutation b_hold in_place again lock b_old delete commit b_end

@@ -48,6 +48,21 @@ UPDATE feed SET v = 7 WHERE id = 2;
 COMMIT;
 EXECUTE changes;
 
+-- A batch in which several rows have out-of-line values, decoded after commit and as a stream.
+CREATE TABLE batch (id int, body text DEFAULT repeat('z', 5000));
+ALTER TABLE batch ALTER body SET STORAGE EXTERNAL;
+COPY batch (id) FROM stdin;
+1
+2
+3
+\.
+EXECUTE changes;
+SET logical_decoding_work_mem = 64;
+INSERT INTO batch SELECT generate_series(1, 100);
+SELECT count(*) FILTER (WHERE data LIKE 'streaming change%') AS changes, count(*) FILTER (WHERE data LIKE 'opening%') > 1 AS streamed
+FROM pg_logical_slot_get_changes('regress_feed', NULL, NULL, 'stream-changes', 'on');
+RESET logical_decoding_work_mem;
+
 -- Rollbacks, VACUUM and rewrites send nothing.
 BEGIN;
 UPDATE feed SET v = -1;
@@ -79,4 +94,4 @@ UPDATE feed SET body = repeat('g', 100);
 SELECT substring(data FROM '^table [^:]+: \w+'), count(*) FROM pg_logical_slot_get_changes('regress_feed', NULL, NULL)
 WHERE data LIKE 'table%' GROUP BY 1 ORDER BY 1;
 SELECT pg_drop_replication_slot('regress_feed');
-DROP TABLE feed, long_key, unsent;
+DROP TABLE feed, batch, long_key, unsent;

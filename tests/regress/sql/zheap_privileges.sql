@@ -1,0 +1,64 @@
+-- Pages show every row and its past, so only a role that may read all of the table may see them.
+\set VERBOSITY terse
+CREATE ROLE regress_reader;
+CREATE ROLE regress_watcher IN ROLE pg_monitor;
+CREATE TABLE secret (id int, pin text) USING zheap;
+INSERT INTO secret VALUES (1, '1234');
+CREATE FUNCTION outcome(call text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+  EXECUTE 'SELECT count(*) FROM ' || call;
+  RETURN 'allowed';
+EXCEPTION WHEN insufficient_privilege THEN
+  RETURN 'denied';
+END $$;
+PREPARE pages AS
+  SELECT outcome(format('zheap.%s(''secret'', %L)', name, arg)), string_agg(name, ' ' ORDER BY name) AS functions
+  FROM (VALUES ('page_header', '0'), ('page_slots', '0'), ('page_items', '0'), ('page_undo', '0'), ('row_versions', '(0,1)')) f (name, arg)
+  GROUP BY 1 ORDER BY 1;
+PREPARE monitoring AS
+  SELECT name, outcome('zheap.' || name)
+  FROM unnest(ARRAY['stat_undo', 'stat_undo_holders', 'stat_slots', 'stat_fragmentation', 'discard_undo()', 'stat_reset()']) name;
+SET ROLE regress_reader;
+EXECUTE pages;
+EXECUTE monitoring;
+SELECT attrs FROM zheap.page_items('secret', 0);
+SELECT zheap.sample_fragmentation('secret');
+-- pg_monitor sees the figures, but no rows.
+SET ROLE regress_watcher;
+EXECUTE pages;
+EXECUTE monitoring;
+SELECT zheap.sample_fragmentation('secret');
+-- Some columns are not enough.
+RESET ROLE;
+GRANT SELECT (id) ON secret TO regress_reader;
+SET ROLE regress_reader;
+EXECUTE pages;
+RESET ROLE;
+GRANT SELECT ON secret TO regress_reader;
+SET ROLE regress_reader;
+EXECUTE pages;
+SELECT attrs FROM zheap.page_items('secret', 0);
+-- Nor are some rows.
+RESET ROLE;
+ALTER TABLE secret ENABLE ROW LEVEL SECURITY;
+SET ROLE regress_reader;
+EXECUTE pages;
+SELECT attrs FROM zheap.page_items('secret', 0);
+SET row_security = off;
+EXECUTE pages;
+RESET row_security;
+RESET ROLE;
+ALTER TABLE secret OWNER TO regress_reader;
+SET ROLE regress_reader;
+EXECUTE pages;
+ALTER TABLE secret FORCE ROW LEVEL SECURITY;
+EXECUTE pages;
+-- Using zheap takes no privilege.
+CREATE TEMP TABLE mine (v int) USING zheap WITH (trans_slots = 8);
+INSERT INTO mine VALUES (1);
+UPDATE mine SET v = 2 RETURNING v;
+DROP TABLE mine;
+RESET ROLE;
+DROP TABLE secret;
+DROP FUNCTION outcome;
+DROP ROLE regress_reader, regress_watcher;
