@@ -222,6 +222,10 @@ static void relation_vacuum(Relation rel, VacuumParams *params, BufferAccessStra
 
     pgstat_progress_start_command(PROGRESS_COMMAND_VACUUM, RelationGetRelid(rel));
     vac_open_indexes(rel, RowExclusiveLock, &vacuum.nindexes, &vacuum.indexes);
+    if (params->nworkers > 0 && vacuum.nindexes > 1 && RelationUsesLocalBuffers(rel))
+        ereport(WARNING, errmsg("disabling parallel option of vacuum on \"%s\" --- cannot vacuum "
+                                "temporary tables in parallel",
+                                RelationGetRelationName(rel)));
     vacuum.index_stats = palloc0(vacuum.nindexes * sizeof(IndexBulkDeleteResult *));
     /* This brings the horizon up to date. */
     GetOldestNonRemovableTransactionId(rel);

@@ -145,12 +145,21 @@ bool zread_row(ZView *view, OffsetNumber offset, Snapshot snapshot, ZVersion *ve
     return !zrow_is_deleted(version->row);
 }
 
+static bool insert_aborted(ZView *view, OffsetNumber offset)
+{
+    ZLens lens = zlens_latest(InvalidCommandId, offset);
+    ZHistory *history = zhistory_collect(view, &lens, NULL);
+    const ZEvent *oldest = history->count > 0 ? &history->events[history->count - 1] : NULL;
+
+    return oldest && oldest->op == ZOP_INSERT && oldest->status == ZXID_ABORTED;
+}
+
 bool zread_is_dead(ZView *view, OffsetNumber offset, GlobalVisState *horizon, ZXid *conflict)
 {
     if (!zpage_has_row(view->page, offset))
         return true;
     if (!zrow_is_deleted(zview_row(view, offset)))
-        return false;
+        return insert_aborted(view, offset);
 
     ZLens lens = zlens_horizon(horizon, offset);
     ZHistory *history = zhistory_collect(view, &lens, NULL);
