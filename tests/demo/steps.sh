@@ -43,7 +43,7 @@ ALTER TABLE accounts_zheap ADD PRIMARY KEY (id);
 SELECT FROM zheap.discard_undo();
 SQL
     loaded_bytes=$(sql -c "SELECT pg_relation_size('accounts_zheap')")
-    echo "Both are (id int PRIMARY KEY, branch int, balance float8, active bool)"
+    echo "Columns: id int PRIMARY KEY, branch int, balance float8, active bool"
 }
 
 update_twins() {

@@ -5,21 +5,29 @@ use crate::db::page::{Slot, UndoRecord};
 /// The shortest run of like records that is shown as one step.
 const MIN_RUN: usize = 3;
 
+/// Under an old snapshot a hot page has thousands of records. JSON and CSV list them all.
+const MAX_STEPS: usize = 50;
+
 /// The steps of `slot`'s chain, newest first. `undo` holds the records of all slots.
 pub fn steps(slot: &Slot, undo: &[UndoRecord]) -> Vec<String> {
     let chain: Vec<&UndoRecord> = undo.iter().filter(|r| r.slot == slot.slot).collect();
+    let mut groups = chain
+        .chunk_by(|newer, older| continues(newer, older))
+        .flat_map(|run| run.chunks(if run.len() >= MIN_RUN { run.len() } else { 1 }));
+
     let mut steps = Vec::new();
     let mut xid = slot.xid;
-    for run in chain.chunk_by(|newer, older| continues(newer, older)) {
-        let at_once = if run.len() >= MIN_RUN { run.len() } else { 1 };
-        for records in run.chunks(at_once) {
-            let mut step = describe(records);
-            if xid != Some(records[0].xid) {
-                xid = Some(records[0].xid);
-                step = format!("xid {}: {step}", records[0].xid);
-            }
-            steps.push(step);
+    for records in groups.by_ref().take(MAX_STEPS) {
+        let mut step = describe(records);
+        if xid != Some(records[0].xid) {
+            xid = Some(records[0].xid);
+            step = format!("xid {}: {step}", records[0].xid);
         }
+        steps.push(step);
+    }
+    match groups.flatten().count() {
+        0 => {}
+        rest => steps.push(format!("{rest} more in --format json")),
     }
 
     if slot.status == "aborted"

@@ -1,8 +1,11 @@
+use std::fs::File;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Pty, Run, Server, assert_harmless, csv_records, line_with};
+use crate::support::{
+    Pty, Run, Server, Stream, assert_harmless, csv_records, eventually, line_with,
+};
 
 const ACCOUNTS: &str = "
     CREATE TABLE accounts (id int PRIMARY KEY, gone int, balance int, note text) USING zheap;
@@ -126,7 +129,7 @@ fn a_full_page_has_heaps_values_and_its_space_adds_up() {
 }
 
 #[test]
-fn overflow_slots_and_long_chains_are_shown_whole() {
+fn overflow_slots_are_shown_and_long_chains_are_cut_only_in_text() {
     let server = server_with_accounts();
     let mut writers: Vec<_> = (1..=5)
         .map(|id| {
@@ -135,14 +138,18 @@ fn overflow_slots_and_long_chains_are_shown_whole() {
             ))
         })
         .collect();
-    for _ in 0..29 {
+    for _ in 0..59 {
         writers[0].sql("UPDATE accounts SET balance = balance + 1 WHERE id = 1");
     }
     let text = inspect(&server, "accounts", "text").succeeds();
     assert_eq!(text.matches("in progress").count(), 5, "{text}");
-    assert_eq!(text.matches("update lp 1").count(), 30, "{text}");
+    assert_eq!(text.matches("update lp 1").count(), 50, "{text}");
+    line_with(&text, "more in --format json");
+    let page = inspect(&server, "accounts", "json").json();
+    let xid = writers[0].sql("SELECT pg_current_xact_id()");
+    assert_eq!(with_xid(&page["undo"], &xid).len(), 60);
     line_with(&text, "(overflow)");
-    line_with(&text, "balance=30 (was 29)");
+    line_with(&text, "balance=60 (was 59)");
     assert!(
         text.lines().all(|line| line.chars().count() <= 80),
         "{text}"
@@ -164,6 +171,72 @@ fn a_rollback_is_pending_until_the_undo_is_discarded() {
     let page = inspect(&server, "accounts", "json").json();
     assert_eq!(page["undo"], json!([]));
     assert_eq!(page["items"][0]["attrs"], json!(["1", "0", "one"]));
+}
+
+#[test]
+fn moved_rows_and_freed_line_pointers_are_marked() {
+    let server = server_with_accounts();
+    let snapshot = server.hold_snapshot();
+    server.sql("UPDATE accounts SET id = 10 WHERE id = 1");
+    let text = inspect(&server, "accounts", "text").succeeds();
+    assert!(line_with(&text, "id=1 ").contains("moved"));
+    assert!(line_with(&text, "id=10 ").contains("inserted"));
+
+    drop(snapshot);
+    assert!(eventually(|| {
+        server.sql("VACUUM (INDEX_CLEANUP ON) accounts");
+        inspect(&server, "accounts", "json").json()["items"][0]["attrs"].is_null()
+    }));
+    line_with(
+        &inspect(&server, "accounts", "text").succeeds(),
+        "1 0 0 - unused",
+    );
+}
+
+#[test]
+fn a_page_that_was_never_initialized_is_empty() {
+    let server = server_with_accounts();
+    // What a crash leaves when it strikes just after a table was extended.
+    let path = server
+        .sql("SELECT current_setting('data_directory') || '/' || pg_relation_filepath('accounts')");
+    File::options()
+        .write(true)
+        .open(path)
+        .unwrap()
+        .set_len(2 * 8192)
+        .unwrap();
+
+    let inspect =
+        |format| server.zheapctl(&["inspect", "page", "accounts", "1", "--format", format]);
+    assert_eq!(
+        inspect("text").succeeds(),
+        "public.accounts  block 1  empty: never initialized\n"
+    );
+    let page = inspect("json").json();
+    assert_eq!(page["space"]["free_bytes"], 8192);
+    assert_eq!(page["items"], json!([]));
+}
+
+#[test]
+fn a_busy_page_is_consistent_or_says_that_it_is_not() {
+    let server = server_with_accounts();
+    let script = server.write_at_home("add.sql", "UPDATE accounts SET balance = balance + 1");
+    let _load =
+        Stream::start(&mut server.command("pgbench", &["-n", "-T600", "-R300", "-f", &script]));
+    assert!(eventually(|| server
+        .sql("SELECT max(balance) > 0 FROM accounts")
+        == "t"));
+
+    for _ in 0..20 {
+        let output = inspect(&server, "accounts", "json").output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        let page: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(page["consistent"], output.stderr.is_empty());
+        if let (true, Some(newest)) = (output.stderr.is_empty(), page["undo"].get(0)) {
+            let slot = &page["slots"][newest["slot"].as_u64().unwrap() as usize - 1];
+            assert_eq!(newest["undo_ptr"], slot["undo_ptr"]);
+        }
+    }
 }
 
 #[test]
