@@ -17,11 +17,22 @@ from changes import Generator
 from options import add_common_options, positive
 from psycopg2.extensions import TRANSACTION_STATUS_IDLE, TRANSACTION_STATUS_INERROR
 from scans import WRITE_PLANS, planner_settings
-from session import Difference, Outcome, Session, require_equal
+from session import SERIALIZATION, Difference, Outcome, Session, require_equal
 
 PLAYERS = 4
 KEYS = [1, 1, 1, 2, 2, -1, 3]
 ROUND_STEPS = 100
+
+
+class FailedEarly(Exception):
+    """The subject gave a serialization failure to a session that is still waiting on heap.
+
+    Heap waits for the lockers of a version that it already knows to be dead. That is allowed to
+    differ, provided that heap fails too once they are gone.
+    """
+
+    def __init__(self, number: int) -> None:
+        self.number = number
 
 
 class World:
@@ -60,6 +71,15 @@ class World:
         self.running[number].result()
         return self.settle()
 
+    def roll_back_others(self, spared: int) -> None:
+        for number, player in enumerate(self.players):
+            if number != spared:
+                if number in self.running:
+                    player.connection.cancel()
+                    self.running.pop(number).result()
+                if player.connection.info.transaction_status:
+                    player.run("ROLLBACK")
+
 
 class Game:
     def __init__(self, am: str) -> None:
@@ -69,17 +89,23 @@ class Game:
         self.counts: Counter[str] = Counter()
         self.log: list[str] = []
         self.savepoints = [0] * PLAYERS
+        self.sent = [""] * PLAYERS
 
     def check(self, oracle: dict[int, Outcome], subject: dict[int, Outcome]) -> None:
         for number in sorted(oracle.keys() | subject.keys()):
             expected, actual = (o.get(number, Outcome(["(waits)"])) for o in (oracle, subject))
+            # An upsert is not doomed: it inserts, if the row is deleted while it waits.
+            doomed = actual.sqlstate == SERIALIZATION and "ON CONFLICT" not in self.sent[number]
+            if doomed and number not in oracle:
+                raise FailedEarly(number)
             require_equal(f"session {number}", expected, actual)
             self.log.append(f"    -- {number}: {expected!s:.70}".splitlines()[0])
             self.counts["errors"] += expected.sqlstate is not None
 
     def step(self, number: int, *statements: str) -> Outcome | None:
         """Returns nothing if the statements are waiting, or had to be cancelled."""
-        self.log.append(f"{number}: {'; '.join(statements)};")
+        self.sent[number] = "; ".join(statements)
+        self.log.append(f"{number}: {self.sent[number]};")
         ended = self.oracle.send(number, list(statements))
         self.check(ended, self.subject.send(number, list(statements)))
         self.counts["steps"] += 1
@@ -129,6 +155,17 @@ class Game:
         pair = rng.choice(twins.PAIRS)
         twins.create_pair(self.admin, pair, self.am, list(range(1, rng.choice([5, 200]))))
         self.log = []
+        try:
+            self.play(pair, rng)
+        except FailedEarly as early:
+            for world in (self.oracle, self.subject):
+                world.roll_back_others(early.number)
+            late = self.oracle.running.pop(early.number).result()
+            require_equal(f"session {early.number}", late, Outcome(sqlstate=SERIALIZATION))
+            self.step(early.number, "ROLLBACK")
+            self.counts["rounds cut short by an early failure"] += 1
+
+    def play(self, pair: twins.Pair, rng: random.Random) -> None:
         for _ in range(ROUND_STEPS):
             free = [number for number in range(PLAYERS) if number not in self.oracle.running]
             self.move(rng.choice(free), f"{pair.name}_@role", rng)

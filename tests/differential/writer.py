@@ -176,7 +176,9 @@ class Writer(Actor):
             # With more keys, the follower would lock rows that we do not hold in the leader.
             if missed and change.repeatable and len(change.keys) == 1:
                 followed = self.attempt(*change.sql(follower))
-                self.compare(pair, change, {leader: led, follower: followed})
+                # Heap may wait for the lockers of a dead version before it fails.
+                if followed.sqlstate != DEADLOCK:
+                    self.compare(pair, change, {leader: led, follower: followed})
                 self.recover(guarded)
             return
 
