@@ -25,13 +25,20 @@ COMMENT ON MATERIALIZED VIEW zheap.undo_unlogged IS 'undo of unlogged zheap tabl
 
 CREATE FUNCTION zheap.discard_undo() RETURNS bigint
   AS 'MODULE_PATHNAME', 'zheap_discard_undo' LANGUAGE C;
-COMMENT ON FUNCTION zheap.discard_undo IS
+COMMENT ON FUNCTION zheap.discard_undo() IS
   'finish pending rollbacks and free the undo that nobody needs; returns the bytes freed';
+
+CREATE FUNCTION zheap.discard_undo(force boolean, keep_bytes bigint DEFAULT 0) RETURNS bigint
+  AS 'MODULE_PATHNAME', 'zheap_discard_undo' LANGUAGE C STRICT;
+COMMENT ON FUNCTION zheap.discard_undo(boolean, bigint) IS
+  'with force, also free undo that old snapshots need, down to keep_bytes; returns the bytes freed';
 
 CREATE FUNCTION zheap.stat_get_undo(
   OUT retained_bytes bigint, OUT active_bytes bigint, OUT rollback_bytes bigint,
   OUT held_bytes bigint, OUT discardable_bytes bigint, OUT allocated_bytes bigint,
-  OUT written_bytes bigint, OUT discarded_bytes bigint, OUT frozen_xid_age bigint,
+  OUT max_bytes bigint, OUT written_bytes bigint, OUT discarded_bytes bigint,
+  OUT forced_discards bigint, OUT snapshot_errors bigint, OUT limit_errors bigint,
+  OUT frozen_xid_age bigint,
   OUT worker_pid integer, OUT last_discard_time timestamptz, OUT stats_reset timestamptz)
   RETURNS SETOF record ROWS 1
   AS 'MODULE_PATHNAME', 'zheap_stat_get_undo' LANGUAGE C;
@@ -178,10 +185,11 @@ CREATE FUNCTION zheap.row_versions(rel regclass, ctid tid,
 
 -- Privileges
 
-REVOKE ALL ON FUNCTION zheap.discard_undo, zheap.stat_reset, zheap.stat_get_undo,
+REVOKE ALL ON FUNCTION zheap.discard_undo(), zheap.discard_undo(boolean, bigint),
+  zheap.stat_reset, zheap.stat_get_undo,
   zheap.stat_get_undo_since, zheap.stat_get_tables, zheap.stat_get_table_bytes,
   zheap.sample_fragmentation FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION zheap.discard_undo, zheap.stat_get_undo, zheap.stat_get_undo_since,
+GRANT EXECUTE ON FUNCTION zheap.discard_undo(), zheap.stat_get_undo, zheap.stat_get_undo_since,
   zheap.stat_get_tables, zheap.stat_get_table_bytes, zheap.sample_fragmentation TO pg_monitor;
 GRANT SELECT ON zheap.stat_undo, zheap.stat_undo_holders, zheap.stat_slots,
   zheap.stat_fragmentation TO pg_monitor;

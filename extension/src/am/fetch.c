@@ -187,7 +187,7 @@ static bool find_move(ZView *view, ItemPointer tid)
         history->events[0].status == ZXID_ABORTED)
         return false;
     *tid = zevent_moved_to(history, &history->events[0]);
-    return ItemPointerIsValid(tid) && !ItemPointerIndicatesMovedPartitions(tid);
+    return !ItemPointerIndicatesMovedPartitions(tid);
 }
 
 /* For WHERE CURRENT OF: follows the row's moves to where the snapshot sees it. */

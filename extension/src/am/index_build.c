@@ -73,11 +73,20 @@ static double index_page(Build *build, ZPageHistory *page, bool every_version)
     OffsetNumber last = PageGetMaxOffsetNumber(page->page.data);
     double live = 0;
 
+    if (every_version)
+        zpage_history_require_whole(page, "summarize");
+    build->info->ii_BrokenHotChain |= page->history.lost != 0;
     for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
         ZVersionWalk walk;
 
-        if (!zpage_history_first(page, offset, &walk))
+        if (!zpage_history_first(page, offset, &walk)) {
+            /* A snapshot that may see the row must reach the page, to get its error. */
+            if (page->history.lost && zpage_has_row(page->page.data, offset)) {
+                zpage_history_store(&walk, build->slot);
+                emit(build, false);
+            }
             continue;
+        }
         bool alive = walk.ended == NULL || walk.ended->status == ZXID_RUNNING;
 
         live += alive;

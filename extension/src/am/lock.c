@@ -60,6 +60,14 @@ static TM_Result tuple_lock(Relation rel, ItemPointer tid, Snapshot snapshot, Tu
     };
     TM_Result result = lock_row(&writer, &claim, slot, &locked);
 
+    /* The upsert is bound to fail, but on heap only after it has waited for the newest version. */
+    if (result == TM_Updated && is_upsert && !means_newest) {
+        claim.snapshot = NULL;
+        if (zclaim(&writer, &claim) == TM_Deleted)
+            result = TM_Deleted;
+        zclaim_release(&claim);
+    }
+
     if (result == TM_Ok) {
         /* A recheck of "WHERE ctid = ..." must fail for a newer version, as it does on heap. */
         if (flags == TUPLE_LOCK_FLAG_FIND_LAST_VERSION && (claim.traversed || tagged))

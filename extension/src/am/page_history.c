@@ -34,6 +34,16 @@ void zpage_history_load(ZPageHistory *state, BlockNumber block, OffsetNumber off
     zview_close(&state->view);
 }
 
+void zpage_history_require_whole(const ZPageHistory *state, const char *work)
+{
+    if (state->history.lost)
+        ereport(
+            ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("cannot %s zheap table \"%s\" while a snapshot is open that has lost undo of it",
+                   work, RelationGetRelationName(state->rel)),
+            errhint("End the transactions listed in zheap.stat_undo_holders, and try again."));
+}
+
 void zpage_history_store(const ZVersionWalk *walk, TupleTableSlot *slot)
 {
     ItemPointerData tid;

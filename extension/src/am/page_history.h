@@ -29,6 +29,9 @@ static inline bool zpage_history_first(ZPageHistory *state, OffsetNumber offset,
     return zversions_first(walk, &state->view, state->page.data, &state->history, offset);
 }
 
+/* For work that needs every version: raises an error if a forced discard took some. */
+extern void zpage_history_require_whole(const ZPageHistory *state, const char *work);
+
 extern void zpage_history_store(const ZVersionWalk *walk, TupleTableSlot *slot);
 
 #endif

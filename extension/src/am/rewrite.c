@@ -4,6 +4,7 @@
  * transactions that made and ended it, so older snapshots read what they read before.
  */
 #include "am/callbacks.h"
+#include "am/lineage.h"
 #include "am/page_history.h"
 #include "am/table.h"
 #include "am/toast.h"
@@ -22,6 +23,7 @@
 typedef struct Rewrite {
     Relation target;
     ZPageHistory *source;
+    ZLineage *lineage;
     TupleTableSlot *slot;
     Tuplesortstate *sort;
 
@@ -82,18 +84,9 @@ static void write_frozen(Rewrite *rewrite, const ZValues *row)
         flush_batch(rewrite);
 }
 
-static ZWrite in_name_of(const ZEvent *event)
-{
-    if (event == NULL)
-        return (ZWrite){.author = ZAUTHOR_NOBODY};
-    return (ZWrite){
-        .author = ZAUTHOR_PAST, .xid = event->xid, .top = event->top, .cid = event->cid};
-}
-
-static void write_version(Rewrite *rewrite, const ZValues *row, const ZVersionWalk *walk)
+static ItemPointerData write_version(Rewrite *rewrite, const ZValues *row, const ZEvent *born)
 {
     ItemPointerData tid;
-    ItemPointerData unknown;
 
     flush_batch(rewrite);
     ZImage image = reform(rewrite, row);
@@ -103,24 +96,8 @@ static void write_version(Rewrite *rewrite, const ZValues *row, const ZVersionWa
                                 .tids = &tid,
                                 .count = 1,
                                 .skip_fsm = true,
-                                .by = in_name_of(walk->born)});
-    if (walk->ended == NULL)
-        return;
-
-    ZWrite end = in_name_of(walk->ended);
-    ZView view;
-
-    end.op = walk->ended->op == ZOP_DELETE ? ZOP_DELETE : ZOP_MOVE;
-    end.mode = LockTupleExclusive;
-    end.offset = ItemPointerGetOffsetNumber(&tid);
-    ItemPointerSetInvalid(&unknown);
-    end.payload = (const char *)&unknown;
-    end.payload_len = end.op == ZOP_MOVE ? sizeof(unknown) : 0;
-    zview_open(&view, writer.rel, writer.undo, ItemPointerGetBlockNumber(&tid),
-               BUFFER_LOCK_EXCLUSIVE, NULL);
-    zwrite(&writer, &view, &end);
-    zview_close(&view);
-    rewrite->recently_dead++;
+                                .by = zwrite_in_name_of(born)});
+    return tid;
 }
 
 static ZValues values_of(Rewrite *rewrite, const ZVersionWalk *walk)
@@ -132,18 +109,32 @@ static ZValues values_of(Rewrite *rewrite, const ZVersionWalk *walk)
 
 static void write_versions(Rewrite *rewrite, ZVersionWalk *walk)
 {
+    if (walk->born == NULL && walk->ended == NULL) {
+        ZValues row = values_of(rewrite, walk);
+
+        write_frozen(rewrite, &row);
+        return;
+    }
+
+    ZSuccessor next = zsuccessor_of(walk);
+
     do {
+        if (walk->ended)
+            next.mode = Max(next.mode, walk->ended->mode);
         /* Nobody else ever saw what a transaction both made and ended. */
         if (walk->born && walk->ended && walk->born->top == walk->ended->top &&
             walk->ended->status == ZXID_COMMITTED)
             continue;
         ZValues row = values_of(rewrite, walk);
+        ItemPointerData tid = write_version(rewrite, &row, walk->born);
 
-        if (walk->born || walk->ended)
-            write_version(rewrite, &row, walk);
-        else
-            write_frozen(rewrite, &row);
+        if (walk->ended) {
+            zlineage_end_version(rewrite->lineage, tid, walk->ended, next);
+            rewrite->recently_dead++;
+        }
+        next = (ZSuccessor){.kind = ZSUCCESSOR_COPIED, .tid = tid};
     } while (zversions_next(walk));
+    zlineage_note_row(rewrite->lineage, walk, next);
 }
 
 /* A row with a history is sorted by its last version, and marked to be read again afterwards. */
@@ -162,6 +153,7 @@ static void copy_row(Rewrite *rewrite, OffsetNumber offset, bool to_sort)
 {
     ZVersionWalk walk;
 
+    zpage_history_require_whole(rewrite->source, "rewrite");
     if (!zpage_history_first(rewrite->source, offset, &walk))
         rewrite->removed += zpage_has_row(rewrite->source->page.data, offset);
     else if (to_sort)
@@ -239,6 +231,7 @@ static void copy_for_cluster(Relation source, Relation target, Relation index, b
 
     rewrite->target = target;
     rewrite->source = zpage_history_create(source, NULL);
+    rewrite->lineage = zlineage_create(target);
     rewrite->slot = table_slot_create(source, NULL);
     rewrite->batch_memory =
         AllocSetContextCreate(CurrentMemoryContext, "zheap rewrite", ALLOCSET_DEFAULT_SIZES);
@@ -250,6 +243,7 @@ static void copy_for_cluster(Relation source, Relation target, Relation index, b
     else
         copy_in_table_order(rewrite);
     flush_batch(rewrite);
+    zlineage_finish(rewrite->lineage);
 
     *frozen_xid = InvalidTransactionId;
     *min_multi = InvalidMultiXactId;

@@ -1,6 +1,7 @@
 #include "am/table.h"
 
 #include "am/options.h"
+#include "worker/cap.h"
 #include "worker/temp.h"
 
 #include "access/sysattr.h"
@@ -100,6 +101,8 @@ ZWriter ztable_writer(Relation rel, CommandId cid, ZColumns *columns)
 
     if (writer.undo->kind == ZUNDO_TEMP)
         ztemp_before_write(writer.undo);
+    else if (unlikely(!writer.undo->cap_checked))
+        zcap_make_room(writer.undo);
     if (unlikely(rel->rd_amcache == NULL))
         load(rel);
 

@@ -38,7 +38,7 @@ static void relation_vacuum(Relation rel, VacuumParams *params, BufferAccessStra
 
     if (RelationGetRelid(undo->file) != RelationGetRelid(rel))
         refuse();
-    ZRoundResult round = zdiscard_round(undo, NULL);
+    ZRoundResult round = zdiscard_round(undo, true, NULL);
 
     zspace_shrink(undo->space, undo->file, 0);
     compat_update_relstats(rel, undo->space->nblocks, 0, 0, false, (TransactionId)round.mark,

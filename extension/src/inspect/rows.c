@@ -157,7 +157,9 @@ static void emit_versions(ZResult *result, PageCopy *copy, OffsetNumber offset)
         CHECK_FOR_INTERRUPTS();
         if (event == NULL && zrow_is_deleted(row))
             return;
-        bool has_older = event && zread_try_revert(&copy->view, row, &copy->history, event);
+        /* With records lost, a patch might be applied to another version than its own. */
+        bool has_older = event && !copy->history.lost &&
+                         zread_try_revert(&copy->view, row, &copy->history, event);
         ZValues before = zvalues_of(rel, zrow_image(row));
 
         zresult_add_if(result, event != NULL, UInt64GetDatum(event ? event->top : 0));

@@ -4,7 +4,7 @@
  */
 #include "inspect/access.h"
 #include "mvcc/xid.h"
-#include "worker/discard.h"
+#include "worker/cap.h"
 
 #include "access/xlog.h"
 #include "storage/procarray.h"
@@ -96,8 +96,11 @@ Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
     add_bytes(&result, known, totals.held);
     add_bytes(&result, known, totals.discardable);
     add_bytes(&result, true, totals.allocated);
+    add_bytes(&result, zcap_blocks() != InvalidBlockNumber, zcap_blocks());
     add_bytes(&result, known, totals.written);
     add_bytes(&result, known, totals.discarded);
+    for (ZUndoCounter counter = 0; counter < ZUNDO_COUNT_END; counter++)
+        zresult_add_if(&result, known, UInt64GetDatum(known ? logged->space->events[counter] : 0));
     zresult_add_if(&result, totals.mark != 0,
                    Int64GetDatum((int64)(U64FromFullTransactionId(ReadNextFullTransactionId()) -
                                          totals.mark)));
@@ -133,22 +136,18 @@ Datum zheap_stat_get_xid8(PG_FUNCTION_ARGS)
     PG_RETURN_UINT64(zxid_widen(PG_GETARG_TRANSACTIONID(0)));
 }
 
+/* Serves both SQL forms, which are granted apart. */
 PG_FUNCTION_INFO_V1(zheap_discard_undo);
 Datum zheap_discard_undo(PG_FUNCTION_ARGS)
 {
-    int64 blocks = 0;
+    bool force = PG_NARGS() > 0 && PG_GETARG_BOOL(0);
+    int64 keep_bytes = PG_NARGS() > 1 ? PG_GETARG_INT64(1) : 0;
 
     PreventCommandDuringRecovery("zheap.discard_undo()");
     PreventCommandIfParallelMode("zheap.discard_undo()");
-    for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED; kind++) {
-        zundo_open(kind, false);
-        ZUndo *undo = zdiscard_lock(kind, true);
-
-        if (undo == NULL)
-            continue;
-        blocks += zdiscard_round(undo, NULL).freed;
-        zspace_shrink(undo->space, undo->file, 0);
-        zdiscard_unlock(undo);
-    }
-    PG_RETURN_INT64(blocks * BLCKSZ);
+    if (keep_bytes < 0)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("keep_bytes must not be negative"));
+    PG_RETURN_INT64((int64)zcap_discard(force, Min(keep_bytes / BLCKSZ, MaxBlockNumber), true) *
+                    BLCKSZ);
 }

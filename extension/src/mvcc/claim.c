@@ -62,8 +62,6 @@ static Verdict finish(ZClaim *claim, TM_Result result, const ZHistory *history, 
 {
     claim->failure.ctid =
         event && event->op == ZOP_MOVE ? zevent_moved_to(history, event) : claim->tid;
-    if (!ItemPointerIsValid(&claim->failure.ctid))
-        claim->failure.ctid = claim->tid;
     claim->failure.xmax = event ? (TransactionId)event->xid : InvalidTransactionId;
     claim->failure.cmax = result == TM_SelfModified ? event->cid : InvalidCommandId;
     return (Verdict){.step = STEP_DONE, .result = result};
@@ -79,16 +77,20 @@ static Verdict follow_move(const ZHistory *history, const ZEvent *move)
 {
     ItemPointerData next = zevent_moved_to(history, move);
 
-    /* A table rewrite keeps old versions, but not the way from one to the next. */
-    if (!ItemPointerIsValid(&next))
-        ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-                errmsg("could not serialize access due to concurrent update"));
     if (ItemPointerIndicatesMovedPartitions(&next))
         ereport(
             ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
             errmsg("tuple to be locked was already moved to another partition due to concurrent "
                    "update"));
     return (Verdict){.step = STEP_FOLLOW, .next = next};
+}
+
+static bool has_later_change(const ZHistory *history, const ZEvent *event)
+{
+    while (event-- > history->events)
+        if (event->op != ZOP_LOCK)
+            return true;
+    return false;
 }
 
 /* Goes through the changes since the version that is meant. The oldest one in the way decides. */
@@ -118,10 +120,15 @@ static bool judge_changes(ZClaim *claim, const ZHistory *history, Verdict *verdi
             continue;
         }
 
-        if (event->status == ZXID_MINE) {
-            bool invisible = event->op == ZOP_INSERT && !claim->traversed;
-
-            *verdict = finish(claim, invisible ? TM_Invisible : TM_SelfModified, history, event);
+        if (event->status == ZXID_MINE && !claim->traversed) {
+            *verdict = finish(claim, event->op == ZOP_INSERT ? TM_Invisible : TM_SelfModified,
+                              history, event);
+        } else if (event->status == ZXID_MINE &&
+                   (event->op == ZOP_INSERT || event->op == ZOP_UPDATE)) {
+            /* On the way to the newest version, it is that version's command that counts. */
+            if (has_later_change(history, event))
+                continue;
+            *verdict = finish(claim, TM_SelfModified, history, event);
         } else if (event->status == ZXID_RUNNING) {
             *verdict = wait_on(event, verdict->passed && !claim->traversed, !claim->traversed);
         } else if (event->op == ZOP_DELETE) {

@@ -163,6 +163,7 @@ static void report_lost(Walk *walk, ZXid xid)
     }
     ZUndoMeta meta = zundo_read_meta(walk->view->undo);
 
+    zundo_count(ZUNDO_COUNT_SNAPSHOT_ERRORS);
     ereport(
         ERROR, errcode(MAKE_SQLSTATE('7', '2', '0', '0', '0')), errmsg("snapshot too old"),
         errdetail("Old rows of table \"%s\" that this snapshot needs were discarded %s, last at "

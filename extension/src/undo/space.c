@@ -214,6 +214,7 @@ void zspace_reset_counters(ZUndoSpace *space)
 
     LWLockAcquire(&space->lock, LW_EXCLUSIVE);
     space->written_blocks = space->discarded_blocks = 0;
+    memset(space->events, 0, sizeof(space->events));
     space->reset_time = now;
     LWLockRelease(&space->lock);
 }

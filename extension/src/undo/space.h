@@ -21,6 +21,14 @@ typedef struct ZUndoBlock {
     uint8 flags;
 } ZUndoBlock;
 
+/* Events of a database, counted in its logged store. */
+typedef enum ZUndoCounter {
+    ZUNDO_COUNT_FORCED,
+    ZUNDO_COUNT_SNAPSHOT_ERRORS,
+    ZUNDO_COUNT_LIMIT_ERRORS,
+    ZUNDO_COUNT_END
+} ZUndoCounter;
+
 typedef struct ZUndoSpace {
     ZSharedKey key;
 
@@ -44,7 +52,9 @@ typedef struct ZUndoSpace {
 
     uint64 written_blocks;
     uint64 discarded_blocks;
+    uint64 events[ZUNDO_COUNT_END];
     TimestampTz last_discard_time;
+    TimestampTz last_warning_time; /* not locked: a second warning does no harm */
     TimestampTz reset_time;
 } ZUndoSpace;
 

@@ -3,7 +3,7 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/namespace.h"
-#include "commands/tablespace.h"
+#include "commands/defrem.h"
 #include "storage/ipc.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
@@ -94,10 +94,11 @@ static bool resolve_shared(ZUndo *undo)
         .dbOid = MyDatabaseId,
         .relNumber = form->relfilenode,
     };
-    bool ours = form->relkind == RELKIND_MATVIEW;
+    Oid method = form->relam;
 
     ReleaseSysCache(tuple);
-    if (!ours)
+    /* Without the extension, anyone may have made a relation of this name. */
+    if (!OidIsValid(method) || method != get_table_am_oid("zheap_undo", true))
         return false;
 
     if (undo->file == NULL || RelationGetRelid(undo->file) != relid) {
@@ -118,14 +119,16 @@ static void remove_temp_file(int code, Datum unused)
     smgrdounlinkall(&file, 1, false);
 }
 
-/* The file has no catalog entry. After a crash it goes with all other temporary relations. */
+/*
+ * The file has no catalog entry, and would keep any other tablespace from being dropped. After a
+ * crash it goes with all other temporary relations.
+ */
 static void create_temp(ZUndo *undo)
 {
-    Oid tablespace = GetDefaultTablespace(RELPERSISTENCE_TEMP, false);
     RelFileLocator locator = {
-        .spcOid = OidIsValid(tablespace) ? tablespace : MyDatabaseTableSpace,
+        .spcOid = MyDatabaseTableSpace,
         .dbOid = MyDatabaseId,
-        .relNumber = GetNewRelFileNumber(tablespace, NULL, RELPERSISTENCE_TEMP),
+        .relNumber = GetNewRelFileNumber(InvalidOid, NULL, RELPERSISTENCE_TEMP),
     };
     Relation file = zfile_open(locator, RELPERSISTENCE_TEMP, InvalidOid, "undo_temp");
 
@@ -226,5 +229,17 @@ Buffer zundo_new_page(ZUndo *undo, ZXid xid, ZUndoPageKind kind)
                             ? allocate_temp(undo, xid)
                             : zspace_allocate(undo->space, undo->file, xid, kind == ZUNDO_RECORDS);
 
+    undo->cap_checked = false;
     return ReadBufferExtended(undo->file, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);
+}
+
+void zundo_count(ZUndoCounter counter)
+{
+    ZUndoSpace *space = stores[ZUNDO_LOGGED].space;
+
+    if (space == NULL)
+        return;
+    LWLockAcquire(&space->lock, LW_EXCLUSIVE);
+    space->events[counter]++;
+    LWLockRelease(&space->lock);
 }

@@ -32,6 +32,8 @@ typedef struct ZUndo {
     ZXid tail_birth;
     ZXid tail_newest;
 
+    bool cap_checked; /* since the last page was taken */
+
     /* The last record appended, without its payload. */
     ZLink last_link;
     ZUndoRecord last;
@@ -68,6 +70,9 @@ extern Buffer zundo_pin(ZUndo *undo, ZXid xid, BlockNumber block);
 
 /* Returns a free page, locked. `xid` must be of the current transaction. */
 extern Buffer zundo_new_page(ZUndo *undo, ZXid xid, ZUndoPageKind kind);
+
+/* Does nothing on a standby. */
+extern void zundo_count(ZUndoCounter counter);
 
 /* A relation for buffer access to a file, without the relcache. */
 extern Relation zfile_open(RelFileLocator locator, char persistence, Oid relid, const char *name);

@@ -13,6 +13,7 @@
 
 typedef struct Round {
     ZUndo *undo;
+    bool prunes;
     bool (*give_way)(void);
     BufferAccessStrategy strategy;
     MemoryContext scratch;
@@ -131,7 +132,8 @@ static BlockNumber free_blocks(Round *round, ZXid mark)
                 continue;
             }
             /* This lets inserts find the space of deleted rows without VACUUM. */
-            zvisit_pages(round->undo, survey->visits, survey->nvisits);
+            if (round->prunes)
+                zvisit_pages(round->undo, survey->visits, survey->nvisits);
         }
         zspace_free(scan.space, scan.block);
         freed++;
@@ -139,7 +141,7 @@ static BlockNumber free_blocks(Round *round, ZXid mark)
     return freed;
 }
 
-ZRoundResult zdiscard_round(ZUndo *undo, bool (*give_way)(void))
+ZRoundResult zdiscard_round(ZUndo *undo, bool prunes, bool (*give_way)(void))
 {
     /* Our own catalog snapshot would hold the horizon back. */
     InvalidateCatalogSnapshot();
@@ -152,6 +154,7 @@ ZRoundResult zdiscard_round(ZUndo *undo, bool (*give_way)(void))
     ZUndoMeta meta = zundo_read_meta(undo);
 
     round->undo = undo;
+    round->prunes = prunes;
     round->give_way = give_way;
     round->strategy = GetAccessStrategy(BAS_BULKREAD);
     round->scratch =

@@ -18,7 +18,10 @@ typedef struct ZRoundResult {
     BlockNumber freed;
 } ZRoundResult;
 
-/* Ends early, and safely, once `give_way` returns true. It may be NULL. */
-extern ZRoundResult zdiscard_round(ZUndo *undo, bool (*give_way)(void));
+/*
+ * With `prunes`, also compacts the pages whose deletes it discards. `give_way`, if not NULL, is
+ * called between blocks with no table open; the round ends early, and safely, once it returns true.
+ */
+extern ZRoundResult zdiscard_round(ZUndo *undo, bool prunes, bool (*give_way)(void));
 
 #endif

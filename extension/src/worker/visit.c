@@ -12,8 +12,11 @@
 #include "storage/freespace.h"
 #include "utils/fmgroids.h"
 
-/* Not RelidByRelfilenumber: it may remember a miss from before the table's creator committed. */
-static Oid table_with_file(const ZVisit *visit)
+/*
+ * Not RelidByRelfilenumber: it may remember a miss from before the table's creator committed.
+ * With `dropped_by_us`, looks instead for a file that the current transaction has given up.
+ */
+static Oid table_with_file(const ZVisit *visit, bool dropped_by_us)
 {
     Relation catalog = table_open(RelationRelationId, AccessShareLock);
     ScanKeyData keys[2];
@@ -25,12 +28,15 @@ static Oid table_with_file(const ZVisit *visit)
     ScanKeyInit(&keys[1], Anum_pg_class_relfilenode, BTEqualStrategyNumber, F_OIDEQ,
                 ObjectIdGetDatum(visit->file));
     InvalidateCatalogSnapshot();
-    SysScanDesc scan =
-        systable_beginscan(catalog, ClassTblspcRelfilenodeIndexId, true, NULL, 2, keys);
+    SysScanDesc scan = systable_beginscan(catalog, ClassTblspcRelfilenodeIndexId, true,
+                                          dropped_by_us ? SnapshotAny : NULL, 2, keys);
 
     while ((tuple = systable_getnext(scan)) != NULL) {
         Form_pg_class form = (Form_pg_class)GETSTRUCT(tuple);
 
+        if (dropped_by_us &&
+            !TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetUpdateXid(tuple->t_data)))
+            continue;
         if (form->relpersistence != RELPERSISTENCE_TEMP &&
             form->relam == get_table_am_oid("zheap", false))
             relid = form->oid;
@@ -74,11 +80,11 @@ static void visit_table(ZUndo *undo, Relation rel, LOCKMODE lock, const ZVisit *
 /* All visits are to one file. Returns false if they must be tried again. */
 static bool visit_file(ZUndo *undo, const ZVisit *visits, int count)
 {
-    Oid relid = table_with_file(visits);
+    Oid relid = table_with_file(visits, false);
 
     /* The file is gone for good, unless our own transaction dropped it and may yet abort. */
     if (!OidIsValid(relid))
-        return !TransactionIdIsValid(GetTopTransactionIdIfAny());
+        return !OidIsValid(table_with_file(visits, true));
 
     LOCKMODE lock = RowExclusiveLock;
 

@@ -6,6 +6,7 @@
 
 #include "shared/counters.h"
 #include "shared/settings.h"
+#include "worker/cap.h"
 #include "worker/discard.h"
 
 #include "access/xact.h"
@@ -15,6 +16,7 @@
 #include "storage/ipc.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
@@ -28,6 +30,7 @@
 #define SWEEP_INTERVAL_MS 60000
 
 static ZWorkerSlot *slot;
+static LockRelId locked_undo;
 
 bool zworker_database_is_wanted(Oid database)
 {
@@ -56,6 +59,30 @@ static bool must_give_way(void)
 
     wanted = wanted || zworker_database_is_wanted(MyDatabaseId);
     return wanted;
+}
+
+/* Starts the next transaction in the same memory context, which outlasts them all. */
+static void renew_transaction(void)
+{
+    MemoryContext caller = CurrentMemoryContext;
+
+    CommitTransactionCommand();
+    SetCurrentStatementStartTimestamp();
+    StartTransactionCommand();
+    MemoryContextSwitchTo(caller);
+}
+
+/* A long round must hold up neither CREATE INDEX CONCURRENTLY nor a VACUUM of the undo relation. */
+static bool between_blocks(void)
+{
+    LOCKTAG tag;
+
+    if (!TimestampDifferenceExceeds(GetCurrentTransactionStartTimestamp(), GetCurrentTimestamp(),
+                                    POLL_MS))
+        return false;
+    renew_transaction();
+    SET_LOCKTAG_RELATION(tag, locked_undo.dbId, locked_undo.relId);
+    return must_give_way() || LockHasWaiters(&tag, ZDISCARD_LOCK, true);
 }
 
 static void leave_slot(int code, Datum unused)
@@ -103,9 +130,15 @@ static bool work_on(ZUndoKind kind, bool window_ends)
         return false;
     ZUndoSpace *space = undo->space;
 
+    locked_undo = undo->file->rd_lockInfo.lockRelId;
+    LockRelationIdForSession(&locked_undo, ZDISCARD_LOCK);
+    zdiscard_unlock(undo);
+
     space->wants_worker = false;
-    if (space->nused > 0)
-        zdiscard_round(undo, must_give_way);
+    if (space->nused > 0) {
+        zcap_warn_if_near();
+        zdiscard_round(undo, true, between_blocks);
+    }
     bool busy = space->nused > 0 || space->high_water > 0;
 
     if (window_ends && !must_give_way()) {
@@ -115,7 +148,7 @@ static bool work_on(ZUndoKind kind, bool window_ends)
         if (need == 0 || space->nblocks > 2 * need + SPARE_BLOCKS)
             zspace_shrink(space, undo->file, need + need / 2);
     }
-    zdiscard_unlock(undo);
+    UnlockRelationIdForSession(&locked_undo, ZDISCARD_LOCK);
     return busy;
 }
 
@@ -141,6 +174,8 @@ static void nap(void)
 void zheap_worker_main(Datum slot_number)
 {
     TimestampTz last_sweep = GetCurrentTimestamp();
+    MemoryContext memory =
+        AllocSetContextCreate(TopMemoryContext, "zheap worker", ALLOCSET_DEFAULT_SIZES);
 
     slot = &zheap_shmem->workers[DatumGetInt32(slot_number)];
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
@@ -157,6 +192,7 @@ void zheap_worker_main(Datum slot_number)
 
         SetCurrentStatementStartTimestamp();
         StartTransactionCommand();
+        MemoryContextSwitchTo(memory);
         pgstat_report_activity(STATE_RUNNING, "rolling back and discarding undo");
         bool busy = work_on(ZUNDO_LOGGED, window_ends);
 
@@ -172,6 +208,8 @@ void zheap_worker_main(Datum slot_number)
             last_sweep = GetCurrentTimestamp();
         }
         CommitTransactionCommand();
+        MemoryContextSwitchTo(TopMemoryContext);
+        MemoryContextReset(memory);
         pgstat_report_stat(false);
         pgstat_report_activity(STATE_IDLE, NULL);
         if (leaving)
