@@ -117,9 +117,9 @@ static void fetch_known_version(ZView *view, ItemPointerData tid, bool tagged, T
                 &(ZOrigin){.relid = RelationGetRelid(view->rel),
                            .as_of = version.as_of,
                            .xmax = own && newest.op != ZOP_INSERT ? (TransactionId)newest.xid : 0,
-                           .cid = newest.cid,
-                           .replaced = own && (newest.op == ZOP_UPDATE || newest.op == ZOP_MOVE) &&
-                                       view->rel->trigdesc != NULL});
+                           .own_xmin_only = own &&
+                                            (newest.op == ZOP_UPDATE || newest.op == ZOP_MOVE) &&
+                                            view->rel->trigdesc != NULL});
 }
 
 static bool tuple_fetch_row_version(Relation rel, ItemPointer tid, Snapshot snapshot,
@@ -171,7 +171,7 @@ static bool tuple_satisfies_snapshot(Relation rel, TupleTableSlot *slot, Snapsho
 
     zview_close(&view);
     if (!result && slot->tts_ops == &zheap_slot_ops)
-        ((ZTupleSlot *)slot)->origin.rejected = true;
+        ((ZTupleSlot *)slot)->origin.own_xmin_only = true;
     return result;
 }
 

@@ -15,10 +15,11 @@ typedef struct ZOrigin {
     uint64 as_of;       /* the page's change number at which this was the row */
     TransactionId xmin; /* if we have just written it */
     TransactionId xmax;
-    CommandId cid; /* of that write; with `replaced`, of the one that replaced it */
+    CommandId cid; /* of that write */
     bool scanned;
-    bool replaced; /* the old row of our own update, read back for its triggers */
-    bool rejected; /* ON CONFLICT has found that its snapshot does not see the row */
+    /* The server is about to read xmin, for a foreign key or ON CONFLICT, to see if the row is
+     * ours. */
+    bool own_xmin_only;
 } ZOrigin;
 
 typedef struct ZBytes {

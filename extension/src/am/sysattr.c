@@ -35,10 +35,7 @@ static bool find_birth(const ZOrigin *origin, ItemPointerData tid, bool own_only
     }
 
     Relation rel = relation_open(origin->relid, NoLock);
-    ZOwnQuery own = {.offset = ItemPointerGetOffsetNumber(&tid),
-                     .upto = origin->as_of,
-                     .rules_out = origin->replaced,
-                     .ruled_out = origin->cid};
+    ZOwnQuery own = {.offset = ItemPointerGetOffsetNumber(&tid), .upto = origin->as_of};
     ZView view;
 
     zview_open(&view, rel, zundo_for(rel), ItemPointerGetBlockNumber(&tid), BUFFER_LOCK_SHARE,
@@ -65,9 +62,8 @@ Datum zsysattr_get(const ZOrigin *origin, ItemPointerData tid, int attnum)
 
     if (attnum == MaxTransactionIdAttributeNumber && OidIsValid(origin->relid))
         return TransactionIdGetDatum(origin->xmax);
-    /* Only the server asks here, and only whether the row is our own. */
     if (attnum == MinTransactionIdAttributeNumber && OidIsValid(origin->relid) &&
-        (origin->replaced || origin->rejected))
+        origin->own_xmin_only)
         return TransactionIdGetDatum(zsysattr_own_xmin(origin, tid));
 
     if (!find_birth(origin, tid, false, &birth))

@@ -204,12 +204,12 @@ static void walk_slot(Walk *walk, int number)
 
         if (!leaves && wanted(walk->lens, known, status))
             add_event(walk->history, known, number, status);
-        leaves |= known->first;
+        leaves |= known->first || (known->fresh && zundo_record_names(known, walk->lens->offset));
         below = known->change;
 
         ZXid xid = link.xid;
 
-        link = leaves ? known->occupant : known->prev;
+        link = leaves ? known->occupant : zundo_prev_upto(known, walk->bound);
         if (link.xid == xid && !leaves)
             continue;
         if (link.xid == 0 || link.xid < view->mark)
@@ -358,7 +358,8 @@ static bool find_own_in_slot(ZView *view, ZUndoReader *reader, int number, const
                              ZEvent *found)
 {
     ZXid top = U64FromFullTransactionId(GetTopFullTransactionIdIfAny());
-    uint64 upto = Min(query->upto, zpage_row_bound(view->page, zview_row(view, query->offset)));
+    uint64 bound = zpage_row_bound(view->page, zview_row(view, query->offset));
+    uint64 upto = Min(query->upto, bound);
     ZUndoRecord record = {.prev = view->slots[number].link, .change = UINT64_MAX};
 
     for (int steps = 0; !record.first && (query->limit == 0 || steps < query->limit); steps++) {
@@ -369,9 +370,6 @@ static bool find_own_in_slot(ZView *view, ZUndoReader *reader, int number, const
         if (record.top != top || record.change <= query->after || upto < record.xact_since ||
             record.strongest < query->weakest || !(record.has_change || query->locks))
             return false;
-        if (query->rules_out && record.max_cid == query->ruled_out &&
-            record.cid_since == record.xact_since)
-            return false;
 
         if (record.change <= upto && zundo_record_names(&record, query->offset) &&
             record.mode >= query->weakest && (query->locks || record.op != ZOP_LOCK) &&
@@ -379,6 +377,9 @@ static bool find_own_in_slot(ZView *view, ZUndoReader *reader, int number, const
             *found = event_of(&record, number, ZXID_MINE);
             return true;
         }
+        if (record.fresh && zundo_record_names(&record, query->offset))
+            return false;
+        record.prev = zundo_prev_upto(&record, bound);
     }
     return false;
 }

@@ -96,9 +96,7 @@ typedef struct ZOwnQuery {
     uint64 upto;  /* ...and no higher than this */
     bool locks;   /* count locks as well as changes */
     LockTupleMode weakest;
-    bool rules_out;
-    CommandId ruled_out; /* a command that is known not to have written it */
-    int limit;           /* give up after so many records; 0 for never */
+    int limit; /* give up after so many records; 0 for never */
 } ZOwnQuery;
 
 /* Finds the newest such record. Its payload is not kept. */

@@ -176,6 +176,8 @@ static ZUndoRecord build_record(const ZWriter *writer, ZView *view, const ZWrite
     record.strongest = head ? Max(head->strongest, record.mode) : record.mode;
     record.xact_since = head ? head->xact_since : record.change;
     record.occupant = head ? head->occupant : record.prev;
+    record.fresh = write->op == ZOP_INSERT ||
+                   zpage_row_bound(view->page, zview_row(view, write->offset)) < record.xact_since;
 
     bool raises = !head || (is_change && (!head->has_change || record.cid > head->max_cid));
 

@@ -5,11 +5,12 @@
 
 #include "page/varint.h"
 
-/* A record's first number. Bit 0x80 is spare. */
+/* A record's first number. Higher bits are spare. */
 #define KIND_OP_MASK 0x07
 #define KIND_MODE_SHIFT 3
 #define KIND_SHORT 0x20
-#define KIND_SPECULATIVE 0x40
+#define KIND_FRESH 0x40
+#define KIND_SPECULATIVE 0x80
 
 #define MODE_MASK 0x03
 #define SUMMARY_HAS_CHANGE 0x04
@@ -84,9 +85,9 @@ static ZLink cursor_link(ZCursor *in, ZXid own)
 
 Size zundo_encode(const ZUndoRecord *record, int distance, char *to)
 {
-    char *at =
-        varint_put(to, record->op | record->mode << KIND_MODE_SHIFT | (distance ? KIND_SHORT : 0) |
-                           (record->speculative ? KIND_SPECULATIVE : 0));
+    char *at = varint_put(to, record->op | record->mode << KIND_MODE_SHIFT |
+                                  (distance ? KIND_SHORT : 0) | (record->fresh ? KIND_FRESH : 0) |
+                                  (record->speculative ? KIND_SPECULATIVE : 0));
 
     at = varint_put(at, record->offset);
     if (distance) {
@@ -176,6 +177,7 @@ void zundo_page_extend(Page page, int recno, int count)
 
 static void decode_full(ZCursor *in, ZUndoRecord *record)
 {
+    record->distance = 0;
     record->xid = cursor_varint(in);
     record->top = record->xid - cursor_varint(in);
     record->cid = cursor_varint(in);
@@ -215,6 +217,7 @@ static bool decode_short(ZUndoDecoder *decoder, int recno, uint64 distance, ZUnd
         decoder->base_recno = base_recno;
     }
     *record = decoder->base;
+    record->distance = distance;
     record->change += distance;
     record->first = false;
     record->prev = (ZLink){.xid = record->xid, .block = decoder->block, .recno = recno - 1};
@@ -236,6 +239,7 @@ bool zundo_decode(ZUndoDecoder *decoder, int recno, ZUndoRecord *record)
 
     record->op = kind & KIND_OP_MASK;
     record->mode = (kind >> KIND_MODE_SHIFT) & MODE_MASK;
+    record->fresh = (kind & KIND_FRESH) != 0;
     record->speculative = (kind & KIND_SPECULATIVE) != 0;
     record->offset = offset;
     record->count = 1;

@@ -47,6 +47,8 @@ typedef struct ZUndoRecord {
     ZOp op;
     LockTupleMode mode;
     bool speculative;
+    bool fresh;      /* no earlier record of this transaction in the chain names the row */
+    uint16 distance; /* when read in the short form: how far back the full record is */
     OffsetNumber offset;
     uint16 count; /* rows, from `offset` on; more than one for inserts only */
 
@@ -106,6 +108,19 @@ static inline int zoverflow_nslots(Page page)
 static inline bool zundo_record_names(const ZUndoRecord *record, OffsetNumber offset)
 {
     return offset >= record->offset && offset < record->offset + record->count;
+}
+
+/*
+ * The next link in the chain that can lead to a record with a change number of at most `bound`.
+ * Short records are numbered without gaps, so a run of them is crossed in one step.
+ */
+static inline ZLink zundo_prev_upto(const ZUndoRecord *record, uint64 bound)
+{
+    ZLink link = record->prev;
+
+    if (record->distance > 0 && record->change > bound)
+        link.recno -= Min(record->change - bound, record->distance) - 1;
+    return link;
 }
 
 extern void zundo_page_init(Page page, ZUndoPageKind kind, ZXid birth);
