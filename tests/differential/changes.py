@@ -8,6 +8,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from options import MERGE_CAN_RACE
 from session import CARDINALITY, DIVISION, DUPLICATE, LOCKED, NO_CURRENT_ROW
 from twins import COLUMNS, GROUPS
 
@@ -56,7 +57,7 @@ class Generator:
             self.lock: 16,
             self.claim_by_ctid: 2,
             self.upsert: 7,
-            self.merge: 5,
+            self.merge: 5 if self.private or MERGE_CAN_RACE else 0,
             self.insert: 3,
             self.insert_or_skip: 3,
         }

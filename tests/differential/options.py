@@ -1,6 +1,9 @@
-"""The command-line options that both differential tests have."""
+"""The options that both differential tests have."""
 
 import argparse
+import os
+
+MERGE_CAN_RACE = not os.environ.get("ZHEAP_TEST_OLD_RECHECKS")
 
 
 def positive(text: str) -> int:

@@ -13,6 +13,7 @@ A key is only ever changed to its negative, which is of the same kind.
 import threading
 from dataclasses import dataclass, field
 
+from options import MERGE_CAN_RACE
 from session import Session
 
 PERMANENT = range(1, 41)
@@ -72,6 +73,8 @@ def prepare(session: Session, am: str) -> None:
     if am == "zheap":
         session.run("CREATE EXTENSION IF NOT EXISTS zheap")
     session.run(NOISE)
+    if not MERGE_CAN_RACE:
+        print("skipping MERGE of contended rows: heap itself gets it wrong on this server")
 
 
 def all_keys(clients: int) -> list[int]:

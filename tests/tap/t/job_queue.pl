@@ -27,9 +27,7 @@ my %claims = (
       "DELETE FROM job WHERE ctid IN (SELECT ctid $next 2 FOR UPDATE SKIP LOCKED)");
 
 # Older TID scans do not recheck ctid after a wait, on heap either; sequential scans always did.
-my $version = sql($node, 'SHOW server_version_num');
-my %rechecks_ctid = (15 => 150015, 16 => 160011, 17 => 170007);
-my $tidscan = $version >= ($rechecks_ctid{ int($version / 10000) } // 0) ? 'on' : 'off';
+my $tidscan = $ENV{ZHEAP_TEST_OLD_RECHECKS} ? 'off' : 'on';
 
 for my $name (sort keys %claims)
 {
@@ -89,6 +87,11 @@ my %increments = (
     'repeatable read' => "BEGIN ISOLATION LEVEL REPEATABLE READ; $read $write",
     'serializable' => "BEGIN ISOLATION LEVEL SERIALIZABLE; $read $write",
     'optimistic lock on xmin' => 'CALL optimistic_increment(:id);');
+if ($ENV{ZHEAP_TEST_OLD_RECHECKS})
+{
+    diag 'skipping MERGE: heap itself gets its races wrong on this server';
+    delete $increments{merge};
+}
 for my $name (sort keys %increments)
 {
     sql($node, 'TRUNCATE counter; INSERT INTO counter SELECT generate_series(1, 5), 0');
