@@ -14,7 +14,7 @@ UPDATE parcel SET shape = ST_MakePoint(1, 1);
 ROLLBACK;
 SELECT * FROM pg_temp.each_scan(:'query');
 SET enable_seqscan = off;
-SELECT id, v FROM parcel ORDER BY shape <-> ST_MakePoint(10.1, 10.3) LIMIT 3;
+SELECT id, v FROM parcel ORDER BY shape <-> ST_MakePoint(10.1, 10.35) LIMIT 3;
 RESET enable_seqscan;
 DROP INDEX parcel_shape;
 CREATE INDEX parcel_shape ON parcel USING spgist (shape);
