@@ -108,9 +108,7 @@ CREATE FUNCTION zheap.stat_get_table_bytes(relid oid) RETURNS bigint
   AS 'MODULE_PATHNAME', 'zheap_stat_get_table_bytes' LANGUAGE C STRICT;
 
 CREATE FUNCTION zheap.stat_get_option(reloptions text[], name text) RETURNS integer
-  LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-  RETURN (SELECT o.option_value::numeric::integer FROM pg_catalog.pg_options_to_table(reloptions) o
-          WHERE o.option_name = name);
+  AS 'MODULE_PATHNAME', 'zheap_stat_get_option' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 
 CREATE VIEW zheap.stat_slots AS
   SELECT c.oid AS relid, n.nspname AS schemaname, c.relname,

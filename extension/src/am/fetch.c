@@ -183,6 +183,8 @@ static bool find_move(ZView *view, ItemPointer tid)
         return false;
     ZHistory *history = zhistory_collect(view, &lens, NULL);
 
+    if (history->lost && (history->count == 0 || history->events[0].op < ZOP_DELETE))
+        zhistory_too_old(view);
     if (history->count == 0 || history->events[0].op != ZOP_MOVE ||
         history->events[0].status == ZXID_ABORTED)
         return false;

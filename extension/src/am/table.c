@@ -1,6 +1,7 @@
 #include "am/table.h"
 
 #include "am/options.h"
+#include "mvcc/prune.h"
 #include "worker/cap.h"
 #include "worker/temp.h"
 
@@ -44,11 +45,10 @@ static void add_roles(ZColumns *columns, Bitmapset *set, uint8 role)
 static void describe(Relation rel, ZTable *table)
 {
     ZColumns *columns = &table->columns;
-    List *indexes = RelationGetIndexList(rel);
     ListCell *cell;
 
-    *table = (ZTable){.trans_slots = zoptions_trans_slots(rel), .unindexed = indexes == NIL};
-    list_free(indexes);
+    *table =
+        (ZTable){.trans_slots = zoptions_trans_slots(rel), .unindexed = zprune_is_unindexed(rel)};
     add_roles(columns, RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_HOT_BLOCKING),
               ZCOLUMN_INDEXED);
     add_roles(columns, compat_summarized_columns(rel), ZCOLUMN_SUMMARIZED);

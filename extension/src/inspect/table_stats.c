@@ -6,10 +6,13 @@
 #include "shared/counters.h"
 
 #include "access/relation.h"
+#include "access/reloptions.h"
 #include "access/xlog.h"
 #include "catalog/pg_type.h"
 #include "common/pg_prng.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/sampling.h"
 #include "utils/timestamp.h"
 
@@ -58,6 +61,24 @@ Datum zheap_stat_get_tables(PG_FUNCTION_ARGS)
         zresult_emit(&result);
     }
     return (Datum)0;
+}
+
+/* Not a cast in SQL: the server takes an option in more spellings than a number has there. */
+PG_FUNCTION_INFO_V1(zheap_stat_get_option);
+Datum zheap_stat_get_option(PG_FUNCTION_ARGS)
+{
+    const char *name = text_to_cstring(PG_GETARG_TEXT_PP(1));
+    ListCell *cell;
+    int value;
+
+    foreach (cell, untransformRelOptions(PG_GETARG_DATUM(0))) {
+        DefElem *option = lfirst(cell);
+
+        if (strcmp(option->defname, name) == 0 && option->arg &&
+            parse_int(strVal(option->arg), &value, 0, NULL))
+            PG_RETURN_INT32(value);
+    }
+    PG_RETURN_NULL();
 }
 
 /* NULL while the table is locked: monitoring must not queue behind DDL. */

@@ -155,20 +155,16 @@ static inline bool wanted(const ZLens *lens, const ZUndoRecord *record, ZXidStat
     return status != ZXID_MINE || record->cid >= lens->cid;
 }
 
-static void report_lost(Walk *walk, ZXid xid)
+void zhistory_too_old(ZView *view)
 {
-    if (walk->lens->kind >= ZLENS_HORIZON) {
-        walk->history->lost = Max(walk->history->lost, xid);
-        return;
-    }
-    ZUndoMeta meta = zundo_read_meta(walk->view->undo);
+    ZUndoMeta meta = zundo_read_meta(view->undo);
 
     zundo_count(ZUNDO_COUNT_SNAPSHOT_ERRORS);
     ereport(
         ERROR, errcode(MAKE_SQLSTATE('7', '2', '0', '0', '0')), errmsg("snapshot too old"),
         errdetail("Old rows of table \"%s\" that this snapshot needs were discarded %s, last at "
                   "%s.",
-                  RelationGetRelationName(walk->view->rel),
+                  RelationGetRelationName(view->rel),
                   meta.lost_by_user ? "by a forced discard" : "at the cap on undo",
                   timestamptz_to_str(meta.lost_time)),
         errhint("Run the transaction again. To keep old rows for longer, raise "
@@ -193,8 +189,10 @@ static void walk_slot(Walk *walk, int number)
             !can_skip(walk, known, status)) {
             ZUndoFound found = zundo_read(&walk->reader, link, below, &record);
 
+            if (found == ZUNDO_LOST && walk->lens->kind < ZLENS_HORIZON)
+                zhistory_too_old(view);
             if (found == ZUNDO_LOST)
-                report_lost(walk, link.xid);
+                walk->history->lost = Max(walk->history->lost, link.xid);
             if (found != ZUNDO_FOUND)
                 return;
             known = &record;

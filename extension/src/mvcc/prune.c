@@ -16,6 +16,15 @@ static void apply(ZView *view, const ZPrunePlan *plan, TransactionId conflict)
     zlog_prune(view->rel, view->buffer, result.data, plan, conflict);
 }
 
+bool zprune_is_unindexed(Relation rel)
+{
+    List *indexes = RelationGetIndexList(rel);
+    bool none = indexes == NIL;
+
+    list_free(indexes);
+    return none && !rel->rd_rel->relhasindex;
+}
+
 ZPruneResult zprune(ZView *view, bool unindexed, ZCounters *counters)
 {
     OffsetNumber last = PageGetMaxOffsetNumber(view->page);

@@ -16,7 +16,13 @@ typedef struct ZPruneResult {
     TransactionId conflict;
 } ZPruneResult;
 
-/* `unindexed` frees line pointers as well. Whoever passes it must have locked out index builds. */
+/*
+ * Whether no index can point into the table; the caller must have locked out index builds. A DROP
+ * INDEX may yet be rolled back, so only VACUUM, which clears relhasindex, ends an index's claim.
+ */
+extern bool zprune_is_unindexed(Relation rel);
+
+/* `unindexed` frees line pointers as well. */
 extern ZPruneResult zprune(ZView *view, bool unindexed, ZCounters *counters);
 
 /* Prunes if the page's hint says that it may be worth walking undo. */

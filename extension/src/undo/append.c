@@ -4,13 +4,20 @@
 
 #include "access/xact.h"
 
+static inline bool tail_is_open(ZUndo *undo)
+{
+    return undo->tail_newest != 0 && undo->tail_newest >= zundo_mark(undo) &&
+           (undo->space == NULL ||
+            pg_atomic_read_u32(&undo->space->closings) == undo->tail_closings);
+}
+
 /*
- * Locks the page last appended to, if it is still ours and has room. A round of discard rereads an
- * open page after raising the mark, so either it sees this record, or we see its mark.
+ * Locks the page last appended to, if it is still ours and has room. Whoever raises the mark or
+ * closes all pages reads them afterwards, so either they see this record, or we see what they did.
  */
 static Buffer lock_tail(ZUndo *undo, Size need)
 {
-    if (undo->tail_newest == 0)
+    if (!tail_is_open(undo))
         return InvalidBuffer;
     Buffer buffer = zundo_pin(undo, undo->tail_newest, undo->tail);
 
@@ -19,7 +26,7 @@ static Buffer lock_tail(ZUndo *undo, Size need)
     LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
     Page page = BufferGetPage(buffer);
 
-    if (undo->tail_newest >= zundo_mark(undo) && zundo_page_is(page, ZUNDO_RECORDS) &&
+    if (tail_is_open(undo) && zundo_page_is(page, ZUNDO_RECORDS) &&
         zundo_tail(page)->birth == undo->tail_birth && zpage_gap(page) >= need)
         return buffer;
     UnlockReleaseBuffer(buffer);

@@ -82,6 +82,7 @@ ZUndoSpace *zspace_attach(Relation file, const ZUndoMeta *meta)
         *space = (ZUndoSpace){.key = key};
         pg_atomic_init_u64(&space->mark, 0);
         pg_atomic_init_u64(&space->lost, 0);
+        pg_atomic_init_u32(&space->closings, 0);
         LWLockInitialize(&space->file_lock, zheap_shmem->tranche);
         LWLockInitialize(&space->lock, zheap_shmem->tranche);
     }
@@ -94,7 +95,7 @@ ZUndoSpace *zspace_attach(Relation file, const ZUndoMeta *meta)
     return space;
 }
 
-static BlockNumber take_free(ZUndoSpace *space, ZXid xid, bool for_records)
+static BlockNumber take_free(ZUndoSpace *space, ZXid xid, uint32 *closings)
 {
     BlockNumber taken = InvalidBlockNumber;
 
@@ -106,7 +107,8 @@ static BlockNumber take_free(ZUndoSpace *space, ZXid xid, bool for_records)
         space->first_free++;
     if (space->first_free < space->nblocks) {
         taken = space->first_free++;
-        if (for_records) {
+        if (closings) {
+            *closings = pg_atomic_read_u32(&space->closings);
             if (*open < space->nblocks && blocks[*open].flags &&
                 blocks[*open].owner == MyProcNumber)
                 blocks[*open].flags |= ZBLOCK_CLOSED;
@@ -114,7 +116,7 @@ static BlockNumber take_free(ZUndoSpace *space, ZXid xid, bool for_records)
         }
         blocks[taken] = (ZUndoBlock){.newest = xid,
                                      .blocker = xid,
-                                     .owner = for_records ? MyProcNumber : -1,
+                                     .owner = closings ? MyProcNumber : -1,
                                      .flags = ZBLOCK_USED};
         space->nused++;
         space->written_blocks++;
@@ -150,13 +152,34 @@ static void extend(ZUndoSpace *space, Relation file)
     LWLockRelease(&space->file_lock);
 }
 
-BlockNumber zspace_allocate(ZUndoSpace *space, Relation file, ZXid xid, bool for_records)
+BlockNumber zspace_allocate(ZUndoSpace *space, Relation file, ZXid xid, uint32 *closings)
 {
     BlockNumber block;
 
-    while ((block = take_free(space, xid, for_records)) == InvalidBlockNumber)
+    while ((block = take_free(space, xid, closings)) == InvalidBlockNumber)
         extend(space, file);
     return block;
+}
+
+void zspace_close_all(ZUndoSpace *space)
+{
+    LWLockAcquire(&space->lock, LW_EXCLUSIVE);
+    ZUndoBlock *blocks = zspace_blocks(space);
+
+    pg_atomic_fetch_add_u32(&space->closings, 1);
+    for (BlockNumber block = 1; block < space->nblocks; block++)
+        if (blocks[block].flags && blocks[block].owner >= 0)
+            blocks[block].flags |= ZBLOCK_CLOSED;
+    LWLockRelease(&space->lock);
+}
+
+bool zspace_is_used(ZUndoSpace *space, BlockNumber block)
+{
+    LWLockAcquire(&space->lock, LW_SHARED);
+    bool used = block < space->nblocks && zspace_blocks(space)[block].flags != 0;
+
+    LWLockRelease(&space->lock);
+    return used;
 }
 
 bool zspace_next(ZSpaceScan *scan)

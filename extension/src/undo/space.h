@@ -35,6 +35,7 @@ typedef struct ZUndoSpace {
     /* Read by every access to a table, and written once a round. */
     pg_atomic_uint64 mark;
     pg_atomic_uint64 lost;
+    pg_atomic_uint32 closings; /* of all open blocks at once; written under `lock` */
     XLogRecPtr meta_lsn;
     char padding[PG_CACHE_LINE_SIZE];
 
@@ -69,9 +70,13 @@ static inline ZUndoBlock *zspace_blocks(ZUndoSpace *space)
 
 /*
  * Takes the lowest free block, which stays in use while `xid` is at or above the mark. A block
- * for records closes the backend's previous one.
+ * for records, asked for with `closings`, closes the backend's previous one, and is open while
+ * `closings` keeps the value given.
  */
-extern BlockNumber zspace_allocate(ZUndoSpace *space, Relation file, ZXid xid, bool for_records);
+extern BlockNumber zspace_allocate(ZUndoSpace *space, Relation file, ZXid xid, uint32 *closings);
+
+extern void zspace_close_all(ZUndoSpace *space);
+extern bool zspace_is_used(ZUndoSpace *space, BlockNumber block);
 
 typedef struct ZSpaceScan {
     ZUndoSpace *space;

@@ -191,6 +191,16 @@ ZUndo *zundo_temp(void)
     return stores[ZUNDO_TEMP].valid ? &stores[ZUNDO_TEMP] : NULL;
 }
 
+static bool block_is_there(ZUndo *undo, ZXid xid, BlockNumber block)
+{
+    if (undo->space == NULL)
+        return block < smgrnblocks(RelationGetSmgr(undo->file), MAIN_FORKNUM);
+    /* Whether a lost record can be read must not depend on when its block is used again. */
+    if (unlikely(xid < pg_atomic_read_u64(&undo->space->lost)))
+        return zspace_is_used(undo->space, block);
+    return block < undo->space->nblocks;
+}
+
 /*
  * A block with anything at or above the mark is in use, and so is not cut off. Whoever shrinks the
  * file waits out the pin locks after raising the mark, and the server waits out the pins.
@@ -201,13 +211,9 @@ Buffer zundo_pin(ZUndo *undo, ZXid xid, BlockNumber block)
     Buffer buffer = InvalidBuffer;
 
     LWLockAcquire(lock, LW_SHARED);
-    if (xid >= zundo_current_mark(undo) && block != ZUNDO_META_BLOCK) {
-        BlockNumber nblocks = undo->space ? undo->space->nblocks
-                                          : smgrnblocks(RelationGetSmgr(undo->file), MAIN_FORKNUM);
-
-        if (block < nblocks)
-            buffer = ReadBuffer(undo->file, block);
-    }
+    if (xid >= zundo_current_mark(undo) && block != ZUNDO_META_BLOCK &&
+        block_is_there(undo, xid, block))
+        buffer = ReadBuffer(undo->file, block);
     LWLockRelease(lock);
     return buffer;
 }
@@ -227,7 +233,8 @@ Buffer zundo_new_page(ZUndo *undo, ZXid xid, ZUndoPageKind kind)
 {
     BlockNumber block = undo->kind == ZUNDO_TEMP
                             ? allocate_temp(undo, xid)
-                            : zspace_allocate(undo->space, undo->file, xid, kind == ZUNDO_RECORDS);
+                            : zspace_allocate(undo->space, undo->file, xid,
+                                              kind == ZUNDO_RECORDS ? &undo->tail_closings : NULL);
 
     undo->cap_checked = false;
     return ReadBufferExtended(undo->file, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);

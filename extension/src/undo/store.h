@@ -31,6 +31,7 @@ typedef struct ZUndo {
     BlockNumber tail;
     ZXid tail_birth;
     ZXid tail_newest;
+    uint32 tail_closings;
 
     bool cap_checked; /* since the last page was taken */
 

@@ -140,8 +140,12 @@ BlockNumber zcap_discard(bool force, BlockNumber keep, bool by_user)
     /* Another writer may have made room while we waited. */
     bool needed = by_user || zcap_used_blocks() >= zcap_blocks();
 
-    for (int i = 0; i < count && needed; i++)
+    for (int i = 0; i < count && needed; i++) {
+        /* Idle sessions each keep a page open, which may add up to the cap. */
+        if (force)
+            zspace_close_all(stores[i]->space);
         freed += zdiscard_round(stores[i], by_user, NULL).freed;
+    }
 
     BlockNumber used = zcap_used_blocks();
     BlockNumber lost =

@@ -50,13 +50,11 @@ static Oid table_with_file(const ZVisit *visit, bool dropped_by_us)
 static void visit_table(ZUndo *undo, Relation rel, LOCKMODE lock, const ZVisit *visits, int count)
 {
     BlockNumber nblocks = RelationGetNumberOfBlocks(rel);
-    List *indexes = RelationGetIndexList(rel);
-    bool unindexed = lock == RowExclusiveLock && indexes == NIL;
+    bool unindexed = lock == RowExclusiveLock && zprune_is_unindexed(rel);
     bool created;
     ZCounters *counters = zcounters_for(RelationGetRelid(rel), &created);
     BlockNumber freed_end = 0;
 
-    list_free(indexes);
     /* TRUNCATE may have kept the file, so the page's slots say what to do, not the undo. */
     for (int i = 0; i < count && visits[i].block < nblocks; i++) {
         ZView view;
