@@ -3,6 +3,7 @@
  */
 #include "am/callbacks.h"
 #include "am/fetch.h"
+#include "am/scan.h"
 #include "am/table.h"
 #include "am/tag.h"
 #include "mvcc/modify.h"
@@ -69,8 +70,13 @@ static TM_Result tuple_lock(Relation rel, ItemPointer tid, Snapshot snapshot, Tu
     }
 
     if (result == TM_Ok) {
-        /* A recheck of "WHERE ctid = ..." must fail for a newer version, as it does on heap. */
-        if (flags == TUPLE_LOCK_FLAG_FIND_LAST_VERSION && (claim.traversed || tagged))
+        /*
+         * A recheck of "WHERE ctid = ..." must fail for a newer version, as it does on heap. SELECT
+         * ... FOR UPDATE, which passes a second flag, may also return the ctid, so it gets the tag
+         * only if it must.
+         */
+        if ((claim.traversed || tagged) && (flags == TUPLE_LOCK_FLAG_FIND_LAST_VERSION ||
+                                            (claim.traversed && zscan_finds_by_tid(rel, snapshot))))
             slot->tts_tid = ztag_add(locked);
         *tid = claim.failure.ctid = ztag_add(locked);
         claim.failure.xmax = InvalidTransactionId;

@@ -7,7 +7,47 @@
 #include "am/fetch.h"
 
 #include "access/syncscan.h"
+#include "lib/ilist.h"
 #include "storage/predicate.h"
+
+/* Lasts as long as the memory of the statement that has the scan, however that ends. */
+typedef struct TidScanNote {
+    dlist_node node;
+    MemoryContextCallback forget;
+    Relation rel;
+    Snapshot snapshot;
+} TidScanNote;
+
+static dlist_head tid_scans = DLIST_STATIC_INIT(tid_scans);
+
+static void forget_tid_scan(void *note)
+{
+    dlist_delete(&((TidScanNote *)note)->node);
+}
+
+bool zscan_finds_by_tid(Relation rel, Snapshot snapshot)
+{
+    dlist_iter iter;
+
+    dlist_foreach (iter, &tid_scans) {
+        const TidScanNote *note = dlist_container(TidScanNote, node, iter.cur);
+
+        if (note->rel == rel && note->snapshot == snapshot)
+            return true;
+    }
+    return false;
+}
+
+static void note_tid_scan(Relation rel, Snapshot snapshot)
+{
+    if (zscan_finds_by_tid(rel, snapshot))
+        return;
+    TidScanNote *note = palloc(sizeof(TidScanNote));
+
+    *note = (TidScanNote){.forget = {forget_tid_scan, note}, .rel = rel, .snapshot = snapshot};
+    MemoryContextRegisterResetCallback(CurrentMemoryContext, &note->forget);
+    dlist_push_head(&tid_scans, &note->node);
+}
 
 static void restart(ZScan *scan, ScanKey keys, bool keep_start)
 {
@@ -50,7 +90,9 @@ static TableScanDesc scan_begin(Relation rel, Snapshot snapshot, int nkeys, Scan
     scan->base.rs_flags = flags;
     scan->base.rs_parallel = shared;
     scan->undo = zundo_for(rel);
-    if (!(flags & SO_TYPE_TIDSCAN))
+    if (flags & SO_TYPE_TIDSCAN)
+        note_tid_scan(rel, snapshot);
+    else
         scan->copy = palloc(sizeof(ZPageCopy));
     if (flags & (SO_TYPE_SEQSCAN | SO_TYPE_SAMPLESCAN | SO_TYPE_TIDRANGESCAN))
         PredicateLockRelation(rel, snapshot);

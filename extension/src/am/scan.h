@@ -27,6 +27,9 @@ typedef struct ZScan {
     ZPageCopy *copy;
 } ZScan;
 
+/* Whether the statement with this snapshot has a TID scan of the table. */
+extern bool zscan_finds_by_tid(Relation rel, Snapshot snapshot);
+
 extern void zscan_limit(ZScan *scan, BlockNumber start, BlockNumber length);
 
 /* Moves `scan->block` on. Returns false at the end. */

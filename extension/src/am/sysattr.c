@@ -2,10 +2,12 @@
 
 #include "mvcc/history.h"
 
+#include "access/commit_ts.h"
 #include "access/relation.h"
 #include "access/sysattr.h"
 #include "access/xact.h"
 #include "catalog/heap.h"
+#include "replication/logicalworker.h"
 #include "utils/lsyscache.h"
 
 static bool find_in_history(ZView *view, OffsetNumber offset, uint64 as_of, ZEvent *found)
@@ -65,6 +67,14 @@ Datum zsysattr_get(const ZOrigin *origin, ItemPointerData tid, int attnum)
     if (attnum == MinTransactionIdAttributeNumber && OidIsValid(origin->relid) &&
         origin->own_xmin_only)
         return TransactionIdGetDatum(zsysattr_own_xmin(origin, tid));
+
+    /* From 18, logical apply asks, to look up who else changed the row. Frozen means nobody known.
+     */
+    if (attnum == MinTransactionIdAttributeNumber && IsLogicalWorker() && !origin->scanned)
+        return TransactionIdGetDatum(track_commit_timestamp &&
+                                             find_birth(origin, tid, false, &birth)
+                                         ? (TransactionId)birth.xid
+                                         : FrozenTransactionId);
 
     if (!find_birth(origin, tid, false, &birth))
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

@@ -60,6 +60,8 @@ while (my ($what, $sql) = splice @steps, 0, 2)
 {
     for my $name (qw(load keyless))
     {
+        # From 18 the apply worker reads the xmin of local rows, which goes with their undo.
+        sql($subscriber, 'SELECT zheap.discard_undo()');
         sql($publisher, on_twins($name, $sql));
         replicated($name, $what);
     }
