@@ -1,6 +1,7 @@
 /*
  * zheap: a table access method that updates rows in place and keeps old versions in undo.
  */
+#include "am/guard.h"
 #include "hooks.h"
 #include "shared/settings.h"
 #include "shared/shmem.h"
@@ -26,4 +27,5 @@ void _PG_init(void)
     zwal_register();
     zlauncher_register();
     zhooks_install();
+    zguard_install();
 }

@@ -41,9 +41,10 @@ static ZCursor data_of(XLogReaderState *record, int id)
 
 static void take(ZCursor *in, void *to, Size len)
 {
-    const char *from = cursor_bytes(in, &len);
+    Size present = len;
+    const char *from = cursor_bytes(in, &present);
 
-    expect(!in->bad);
+    expect(present == len);
     memcpy(to, from, len);
 }
 
@@ -66,6 +67,7 @@ static Page page_to_redo(Redo *redo, int id)
 
 static void done(Redo *redo, int id)
 {
+    expect(BufferIsValid(redo->buffers[id]));
     PageSetLSN(BufferGetPage(redo->buffers[id]), redo->record->EndRecPtr);
     MarkBufferDirty(redo->buffers[id]);
 }
