@@ -137,7 +137,8 @@ lint-c: deps
 	@clang-format --dry-run --Werror $(C_SOURCES)
 	COPT=-Werror tests/bin/build-extension
 	@printf '%s\n' $(filter %.c,$(C_SOURCES)) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- \
-	  -std=gnu11 -D_GNU_SOURCE -Iextension/src -isystem "$$($(PG_CONFIG) --includedir-server)"
+	  -std=gnu11 -D_GNU_SOURCE -fno-caret-diagnostics \
+	  -Iextension/src -isystem "$$($(PG_CONFIG) --includedir-server)"
 
 lint-rust:
 	@$(NEED) compiler rust rust-linters

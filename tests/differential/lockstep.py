@@ -146,9 +146,7 @@ class Game:
         # An old snapshot can see a key twice, and then the order of the two rows would matter.
         if seen and seen.rows.total() < 2:
             change = Generator(rng, [key], removable=True, private=False).change()
-            # Heap ignores NOWAIT and SKIP LOCKED while KEY SHARE follows a chain of updates.
-            if change.kind != "for key share" or not (change.errors or change.skips):
-                self.step(number, *change.sql(table))
+            self.step(number, *change.sql(table))
 
     def play_round(self, rng: random.Random) -> None:
         """Starts from new tables, so that a failing round can be read, and played, alone."""
