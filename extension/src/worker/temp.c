@@ -8,14 +8,53 @@
 #include "mvcc/rollback.h"
 #include "worker/survey.h"
 
+#include "storage/freespace.h"
+
 /* A larger file is cut off at the next chance. */
 #define KEPT_BLOCKS 1024
 
 static bool wrote;
 static bool aborts_pending;
+static BlockNumber committed_blocks; /* of the last commit, discarded but not yet overwritten */
+
+/*
+ * The space that compaction would leave. Only an insert may do that, as it alone knows whether an
+ * index points here, so the free space map is told in advance.
+ */
+static Size space_after_compaction(ZView *view)
+{
+    Size space = zpage_gap(view->page);
+
+    for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(view->page); offset++)
+        if (zpage_has_row(view->page, offset) && zrow_is_deleted(zview_row(view, offset)))
+            space += zview_row(view, offset).space;
+    return space;
+}
+
+static void visit_page(ZUndo *undo, Relation file, BlockNumber block)
+{
+    Buffer buffer = ReadBuffer(file, block);
+    ZView view;
+
+    /* The file's number may have passed to another kind of relation. */
+    if (PageIsNew(BufferGetPage(buffer)) || zpage_problem(BufferGetPage(buffer)) != NULL) {
+        ReleaseBuffer(buffer);
+        return;
+    }
+    zview_lock(&view, file, undo, buffer, BUFFER_LOCK_EXCLUSIVE);
+    zrollback_page(&view);
+    Size gap = zpage_gap(view.page);
+    Size space = space_after_compaction(&view);
+
+    zview_close(&view);
+    if (space > gap) {
+        RecordPageWithFreeSpace(file, block, space);
+        FreeSpaceMapVacuumRange(file, block, block + 1);
+    }
+}
 
 /* By file, because the catalog hides a table that our own transaction has truncated or dropped. */
-static void roll_back_page(ZUndo *undo, const ZVisit *visit)
+static void visit(ZUndo *undo, const ZVisit *visit)
 {
     RelFileLocator locator = {
         .spcOid = OidIsValid(visit->tablespace) ? visit->tablespace : MyDatabaseTableSpace,
@@ -25,32 +64,28 @@ static void roll_back_page(ZUndo *undo, const ZVisit *visit)
     Relation file = zfile_open(locator, RELPERSISTENCE_TEMP, InvalidOid, "temporary table");
 
     if (smgrexists(RelationGetSmgr(file), MAIN_FORKNUM) &&
-        visit->block < smgrnblocks(RelationGetSmgr(file), MAIN_FORKNUM)) {
-        Buffer buffer = ReadBuffer(file, visit->block);
-        ZView view;
-
-        /* The file's number may have passed to another kind of relation. */
-        if (zpage_problem(BufferGetPage(buffer)) == NULL) {
-            zview_lock(&view, file, undo, buffer, BUFFER_LOCK_EXCLUSIVE);
-            zrollback_page(&view);
-            zview_unlock(&view);
-        }
-        ReleaseBuffer(buffer);
-    }
+        visit->block < smgrnblocks(RelationGetSmgr(file), MAIN_FORKNUM))
+        visit_page(undo, file, visit->block);
     zfile_close(file);
+}
+
+/* Visits the pages that the first `nblocks` of undo name, for their aborts or for their deletes. */
+static void visit_all(ZUndo *undo, BlockNumber nblocks, bool deletes)
+{
+    ZSurvey *survey = palloc(sizeof(ZSurvey));
+
+    for (BlockNumber block = 1; block <= nblocks; block++) {
+        CHECK_FOR_INTERRUPTS();
+        zsurvey(undo, block, NULL, deletes, survey);
+        for (int i = 0; i < survey->nvisits; i++)
+            visit(undo, &survey->visits[i]);
+    }
+    pfree(survey);
 }
 
 static void roll_back(ZUndo *undo)
 {
-    ZSurvey *survey = palloc(sizeof(ZSurvey));
-
-    for (BlockNumber block = 1; block <= undo->temp_used; block++) {
-        CHECK_FOR_INTERRUPTS();
-        zsurvey(undo, block, NULL, false, survey);
-        for (int i = 0; i < survey->nvisits; i++)
-            roll_back_page(undo, &survey->visits[i]);
-    }
-    pfree(survey);
+    visit_all(undo, undo->temp_used, false);
     aborts_pending = false;
 }
 
@@ -65,6 +100,8 @@ void ztemp_before_write(ZUndo *undo)
 {
     if (likely(wrote))
         return;
+    visit_all(undo, committed_blocks, true);
+    committed_blocks = 0;
     if (aborts_pending) {
         roll_back(undo);
         discard(undo);
@@ -82,8 +119,10 @@ void ztemp_before_commit(void)
 
 void ztemp_after_commit(void)
 {
-    if (wrote)
+    if (wrote) {
+        committed_blocks = zundo_temp()->temp_used;
         discard(zundo_temp());
+    }
     wrote = false;
 }
 
