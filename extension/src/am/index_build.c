@@ -80,8 +80,10 @@ static double index_page(Build *build, ZPageHistory *page, bool every_version)
         ZVersionWalk walk;
 
         if (!zpage_history_first(page, offset, &walk)) {
-            /* A snapshot that may see the row must reach the page, to get its error. */
-            if (page->history.lost && zpage_has_row(page->page.data, offset)) {
+            /* Without that guard, a snapshot that may see the row must reach it, to get its error.
+             */
+            if (page->history.lost && ReindexIsProcessingIndex(RelationGetRelid(build->index)) &&
+                zpage_has_row(page->page.data, offset)) {
                 zpage_history_store(&walk, build->slot);
                 emit(build, false);
             }

@@ -17,7 +17,30 @@ typedef struct PageCopy {
     ZView view;
     ZHistory history;
     PGAlignedBlock page;
+    int sure_natts; /* the most columns of any version that did not abort */
 } PageCopy;
+
+static int most_columns(PageCopy *copy)
+{
+    PGAlignedBlock scratch = copy->page;
+    int natts = 0;
+
+    for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(scratch.data); offset++) {
+        ZVersionWalk walk;
+
+        if (zversions_first(&walk, &copy->view, scratch.data, &copy->history, offset))
+            natts = Max(natts, zimage_natts(zrow_image(walk.row)));
+    }
+    return natts;
+}
+
+/* An aborted version may have columns that were rolled back, and have other types by now. */
+static bool can_decode(const PageCopy *copy, ZRow row, const ZEvent *made_by)
+{
+    bool may_be_aborted = made_by ? made_by->status == ZXID_ABORTED : zrow_is_deleted(row);
+
+    return !may_be_aborted || zimage_natts(zrow_image(row)) <= copy->sure_natts;
+}
 
 static PageCopy *copy_page(Relation rel, int64 block)
 {
@@ -30,6 +53,7 @@ static PageCopy *copy_page(Relation rel, int64 block)
     memcpy(copy->page.data, copy->view.page, BLCKSZ);
     zhistory_collect(&copy->view, &lens, &copy->history);
     zview_close(&copy->view);
+    copy->sure_natts = most_columns(copy);
     return copy;
 }
 
@@ -108,7 +132,8 @@ Datum zheap_page_items(PG_FUNCTION_ARGS)
         bool has_row = ItemIdIsNormal(item);
         const ZEvent *newest = has_row ? next_event(&copy->history, offset, &(int){0}) : NULL;
         ZRow row = has_row ? zview_row_in(&copy->view, page, offset) : (ZRow){0};
-        ZValues values = has_row ? zvalues_of(rel, zrow_image(row)) : (ZValues){0};
+        bool decodable = has_row && can_decode(copy, row, newest);
+        ZValues values = decodable ? zvalues_of(rel, zrow_image(row)) : (ZValues){0};
 
         CHECK_FOR_INTERRUPTS();
         zresult_add(&result, Int32GetDatum(offset));
@@ -117,8 +142,8 @@ Datum zheap_page_items(PG_FUNCTION_ARGS)
         zresult_add(&result, Int32GetDatum(ItemIdGetLength(item)));
         zresult_add_if(&result, newest != NULL, Int32GetDatum(newest ? newest->slot + 1 : 0));
         zresult_add_if(&result, has_row, has_row ? flag_names(row) : 0);
-        zresult_add_if(&result, has_row,
-                       has_row ? values_as_text(rel, &values, is_live(row, newest)) : 0);
+        zresult_add_if(&result, decodable,
+                       decodable ? values_as_text(rel, &values, is_live(row, newest)) : 0);
         zresult_emit(&result);
     }
     relation_close(rel, AccessShareLock);
@@ -150,9 +175,9 @@ static void emit_versions(ZResult *result, PageCopy *copy, OffsetNumber offset)
 
     for (int next = 0;; first = false) {
         const ZEvent *event = next_event(&copy->history, offset, &next);
-        ZValues after = zvalues_of(rel, zimage_copy(zrow_image(row)));
+        bool decodable = can_decode(copy, row, event);
+        ZValues after = decodable ? zvalues_of(rel, zimage_copy(zrow_image(row))) : (ZValues){0};
         bool live = first && is_live(row, event);
-        bool is_update = event && event->op == ZOP_UPDATE;
 
         CHECK_FOR_INTERRUPTS();
         if (event == NULL && zrow_is_deleted(row))
@@ -160,14 +185,14 @@ static void emit_versions(ZResult *result, PageCopy *copy, OffsetNumber offset)
         /* With records lost, a patch might be applied to another version than its own. */
         bool has_older = event && !copy->history.lost &&
                          zread_try_revert(&copy->view, row, &copy->history, event);
-        ZValues before = zvalues_of(rel, zrow_image(row));
+        bool compares = has_older && decodable && event->op == ZOP_UPDATE;
+        ZValues before = compares ? zvalues_of(rel, zrow_image(row)) : (ZValues){0};
 
         zresult_add_if(result, event != NULL, UInt64GetDatum(event ? event->top : 0));
         zresult_add_text(result, zxid_status_name(event ? event->status : ZXID_FROZEN));
         zresult_add_text(result, event ? zop_name(event->op) : NULL);
-        zresult_add(result, values_as_text(rel, &after, live));
-        zresult_add_if(result, is_update && has_older,
-                       is_update ? changed_columns(rel, &before, &after) : 0);
+        zresult_add_if(result, decodable, decodable ? values_as_text(rel, &after, live) : 0);
+        zresult_add_if(result, compares, compares ? changed_columns(rel, &before, &after) : 0);
         zresult_emit(result);
         /* Records before an insert are of an earlier row with this line pointer. */
         if (!has_older || event->op == ZOP_INSERT)

@@ -63,6 +63,9 @@ sql($node, 'REINDEX TABLE t');
 $reader->query_safe('SET LOCAL enable_seqscan = off');
 is(attempt($reader, 'SELECT count(*) FROM t WHERE k = 1'),
     '72000', 'a deleted row is not silently missing after VACUUM and REINDEX');
+sql($node, "BEGIN; INSERT INTO t VALUES (0, ''); ROLLBACK; VACUUM t");
+is(error_of($node, 'CREATE INDEX inverse ON t ((1 / k)); DROP INDEX inverse'),
+    '', 'a new index does not meet aborted rows');
 like(error_of($node, 'VACUUM FULL t'), qr/has lost undo/, 'a rewrite, which needs every version, is refused');
 is(sql($node, 'SELECT forced_discards > 0, snapshot_errors, limit_errors FROM zheap.stat_undo'),
     't|3|0', 'the view counts it all');
