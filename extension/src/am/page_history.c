@@ -10,7 +10,8 @@ ZPageHistory *zpage_history_create(Relation rel, BufferAccessStrategy strategy)
     state->undo = zundo_for(rel);
     state->strategy = strategy;
     /* This brings the horizon up to date. */
-    GetOldestNonRemovableTransactionId(state->undo->file);
+    if (state->undo != NULL)
+        GetOldestNonRemovableTransactionId(state->undo->file);
     zhistory_init(&state->history);
     return state;
 }

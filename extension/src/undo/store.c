@@ -177,13 +177,13 @@ ZUndo *zundo_for(Relation table)
     char persistence = table->rd_rel->relpersistence;
 
     if (likely(persistence == RELPERSISTENCE_PERMANENT))
-        return zundo_open(ZUNDO_LOGGED, false);
+        return zundo_open(ZUNDO_LOGGED, IsBinaryUpgrade);
     if (persistence == RELPERSISTENCE_TEMP)
         return zundo_open(ZUNDO_TEMP, false);
     if (RecoveryInProgress())
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot access temporary or unlogged relations during recovery"));
-    return zundo_open(ZUNDO_UNLOGGED, false);
+    return zundo_open(ZUNDO_UNLOGGED, IsBinaryUpgrade);
 }
 
 ZUndo *zundo_temp(void)

@@ -45,7 +45,10 @@ typedef struct ZUndo {
     ZXid temp_newest;
 } ZUndo;
 
-/* These may read the catalogs, so call them before locking a buffer. */
+/*
+ * These may read the catalogs, so call them before locking a buffer. pg_upgrade creates and scans
+ * empty tables before their undo exists; zundo_for then returns NULL.
+ */
 extern ZUndo *zundo_for(Relation table);
 extern ZUndo *zundo_open(ZUndoKind kind, bool missing_ok);
 

@@ -181,14 +181,15 @@ void zcap_make_room(ZUndo *undo)
         zundo_count(ZUNDO_COUNT_LIMIT_ERRORS);
         ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
                 errmsg("zheap undo has reached zheap.max_undo_size (%dMB)", zheap_max_undo_size),
-                may_force
-                    ? errdetail("What is left belongs to transactions that are still open, or to "
-                                "rollbacks that wait for a locked table.")
-                    : errdetail("%s", describe_oldest_holder()),
-                may_force
-                    ? errhint("Change fewer rows in one transaction, or raise zheap.max_undo_size.")
-                    : errhint("End that transaction, raise zheap.max_undo_size, or set "
-                              "zheap.undo_limit_action to \"discard\"."));
+                errdetail("%s%s",
+                          may_force ? "What is left cannot be discarded: it belongs to open "
+                                      "transactions, to rollbacks that wait for a locked table, or "
+                                      "to overflow slots that an old snapshot holds. "
+                                    : "",
+                          describe_oldest_holder()),
+                errhint("End the oldest transaction, raise zheap.max_undo_size, or %s.",
+                        may_force ? "change fewer rows in one transaction"
+                                  : "set zheap.undo_limit_action to \"discard\""));
     }
     undo->cap_checked = true;
 }
