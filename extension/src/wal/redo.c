@@ -12,6 +12,7 @@
 typedef struct Redo {
     XLogReaderState *record;
     Buffer buffers[ZWAL_VM + 1];
+    Page changed[ZWAL_VM + 1];
 } Redo;
 
 static void expect(bool condition)
@@ -62,14 +63,19 @@ static Page page_to_redo(Redo *redo, int id)
                                            id == ZWAL_VM ? RBM_ZERO_ON_ERROR : RBM_NORMAL, false,
                                            buffer) != BLK_NEEDS_REDO)
         return NULL;
-    return BufferGetPage(*buffer);
+    return redo->changed[id] = BufferGetPage(*buffer);
 }
 
-static void done(Redo *redo, int id)
+static void release(Redo *redo, int id)
 {
-    expect(BufferIsValid(redo->buffers[id]));
-    PageSetLSN(BufferGetPage(redo->buffers[id]), redo->record->EndRecPtr);
-    MarkBufferDirty(redo->buffers[id]);
+    if (redo->changed[id] != NULL) {
+        PageSetLSN(redo->changed[id], redo->record->EndRecPtr);
+        MarkBufferDirty(redo->buffers[id]);
+    }
+    if (BufferIsValid(redo->buffers[id]))
+        UnlockReleaseBuffer(redo->buffers[id]);
+    redo->changed[id] = NULL;
+    redo->buffers[id] = InvalidBuffer;
 }
 
 static void redo_overflow_slot(Redo *redo)
@@ -86,7 +92,6 @@ static void redo_overflow_slot(Redo *redo)
         take(&in, &slot, sizeof(slot));
         zoverflow_set(page, (int)slot.index, slot.link);
     }
-    done(redo, ZWAL_SLOTS);
 }
 
 static void redo_undo(Redo *redo)
@@ -113,7 +118,6 @@ static void redo_undo(Redo *redo)
         }
     }
     expect(!in.bad);
-    done(redo, ZWAL_UNDO);
 }
 
 static void redo_edit(Redo *redo)
@@ -132,7 +136,6 @@ static void redo_edit(Redo *redo)
         }
         if (XLogRecHasBlockRef(record, ZWAL_VM))
             PageClearAllVisible(page);
-        done(redo, ZWAL_TABLE);
     }
     redo_overflow_slot(redo);
     redo_undo(redo);
@@ -141,7 +144,6 @@ static void redo_edit(Redo *redo)
         if (PageIsNew(page))
             PageInit(page, BLCKSZ, 0);
         zwal_clear_vm_bits(page, block_of(record, ZWAL_TABLE));
-        done(redo, ZWAL_VM);
     }
 }
 
@@ -155,7 +157,6 @@ static void redo_init(Redo *redo)
     zpage_init(page, init.nslots);
     if (init.all_visible)
         PageSetAllVisible(page);
-    done(redo, ZWAL_TABLE);
 }
 
 static void redo_rollback(Redo *redo)
@@ -178,7 +179,6 @@ static void redo_rollback(Redo *redo)
         }
         if (slot.index != ZEDIT_NO_SLOT)
             zpage_slots(page)[slot.index] = slot.link;
-        done(redo, ZWAL_TABLE);
     }
     redo_overflow_slot(redo);
 }
@@ -203,7 +203,6 @@ static void redo_prune(Redo *redo)
         take(&in, &plan, Min((Size)(in.end - in.at), sizeof(plan)));
         expect(zpage_compact(page, &plan, result.data));
         memcpy(page, result.data, BLCKSZ);
-        done(redo, ZWAL_TABLE);
     }
 
     /* The free space map is not logged, and a promoted standby should not start without it. */
@@ -212,8 +211,7 @@ static void redo_prune(Redo *redo)
     if (BufferIsValid(buffer)) {
         Size space = zpage_free_space(BufferGetPage(buffer));
 
-        UnlockReleaseBuffer(buffer);
-        redo->buffers[ZWAL_TABLE] = InvalidBuffer;
+        release(redo, ZWAL_TABLE);
         XLogRecordPageWithFreeSpace(compat_block_locator(XLogRecGetBlock(record, ZWAL_TABLE)),
                                     block_of(record, ZWAL_TABLE), space);
     }
@@ -230,7 +228,6 @@ static void redo_confirm(Redo *redo)
         take(&in, &confirm, sizeof(confirm));
         expect(zpage_has_row(page, confirm.offset));
         zpage_confirm(page, confirm.offset, confirm.succeeded, XLogRecGetXid(redo->record));
-        done(redo, ZWAL_TABLE);
     }
 }
 
@@ -243,10 +240,8 @@ static void redo_overflow(Redo *redo)
     if (page != NULL) {
         zpage_tail(page)->overflow_xid = start.birth;
         zpage_tail(page)->overflow_block = block_of(redo->record, ZWAL_SLOTS);
-        done(redo, ZWAL_TABLE);
     }
     zoverflow_init(page_to_redo(redo, ZWAL_SLOTS), start.birth, start.next);
-    done(redo, ZWAL_SLOTS);
 }
 
 static void redo_meta(Redo *redo)
@@ -263,9 +258,7 @@ static void redo_meta(Redo *redo)
                                 compat_block_locator(XLogRecGetBlock(record, ZWAL_UNDO)));
     }
     zundo_meta_write(page_to_redo(redo, ZWAL_UNDO), &meta);
-    done(redo, ZWAL_UNDO);
-    UnlockReleaseBuffer(redo->buffers[ZWAL_UNDO]);
-    redo->buffers[ZWAL_UNDO] = InvalidBuffer;
+    release(redo, ZWAL_UNDO);
 
     /* A record that shrinks the file may follow. */
     if (InHotStandby)
@@ -287,6 +280,5 @@ void zwal_redo(XLogReaderState *record)
     handlers[kind >> 4](&redo);
 
     for (int id = 0; id <= ZWAL_VM; id++)
-        if (BufferIsValid(redo.buffers[id]))
-            UnlockReleaseBuffer(redo.buffers[id]);
+        release(&redo, id);
 }
