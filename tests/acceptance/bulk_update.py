@@ -13,6 +13,8 @@ def update(table: str) -> tuple[float, int]:
     """Returns the seconds, and the peak of a new backend's private memory in kB."""
     Session("bulk").run("SELECT zheap.discard_undo()", "CHECKPOINT")
     session = Session("bulk")
+    # Only the larger update is costly enough to load LLVM, which takes 10 MB for any table.
+    session.run("SET jit = off")
     status = Path(f"/proc/{session.connection.get_backend_pid()}/status")
     peak = 0
     with ThreadPoolExecutor() as pool:
