@@ -8,19 +8,25 @@
 #include "access/heaptoast.h"
 #include "access/toast_helper.h"
 
-ZValues zvalues_of(Relation rel, ZImage image)
+void zvalues_decode(Relation rel, ZImage image, int natts, ZDeform *state, ZValues row)
 {
     TupleDesc desc = RelationGetDescr(rel);
-    ZValues row = {palloc(desc->natts * sizeof(Datum)), palloc(desc->natts * sizeof(bool))};
-    ZDeform state = {.context = CurrentMemoryContext};
 
-    zdeform_start(&state, image);
-    if (!zdeform_upto(&state, desc, desc->natts, row.values, row.nulls))
+    zdeform_start(state, image);
+    if (!zdeform_upto(state, desc, natts, row.values, row.nulls))
         ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
                 errmsg("the values of a row of relation \"%s\" overrun it",
                        RelationGetRelationName(rel)));
-    for (int i = state.natts; i < desc->natts; i++)
+    for (int i = state->natts; i < natts; i++)
         row.values[i] = getmissingattr(desc, i + 1, &row.nulls[i]);
+}
+
+ZValues zvalues_of(Relation rel, ZImage image)
+{
+    int natts = RelationGetNumberOfAttributes(rel);
+    ZValues row = {palloc(natts * sizeof(Datum)), palloc(natts * sizeof(bool))};
+
+    zvalues_decode(rel, image, natts, &(ZDeform){.context = CurrentMemoryContext}, row);
     return row;
 }
 

@@ -92,11 +92,7 @@ static LockTupleMode compare_columns(void *state, ZImage version)
     TupleTableSlot *slot = update->slot;
 
     old.context = TopMemoryContext;
-    zdeform_start(&old, version);
-    if (!zdeform_upto(&old, desc, update->columns.count, values, nulls))
-        ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-                errmsg("the values of a row of relation \"%s\" overrun it",
-                       RelationGetRelationName(update->rel)));
+    zvalues_decode(update->rel, version, update->columns.count, &old, (ZValues){values, nulls});
 
     update->changed = update->columns.whole_row;
     for (int i = 0; i < update->columns.count; i++) {
@@ -104,8 +100,6 @@ static LockTupleMode compare_columns(void *state, ZImage version)
 
         if (update->columns.roles[i] == 0)
             continue;
-        if (i >= old.natts)
-            values[i] = getmissingattr(desc, i + 1, &nulls[i]);
         if (nulls[i] != slot->tts_isnull[i] ||
             (!nulls[i] &&
              !datumIsEqual(values[i], slot->tts_values[i], att->attbyval, att->attlen)))
@@ -217,8 +211,7 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
         zlogical_log(rel, &old, &row, &update.columns, (update.changed & ZCOLUMN_IDENTITY) != 0);
     zscratch_leave(&scratch);
 
-    /* On heap the new version inherits the lock, and applications tell an upsert's update by that.
-     */
+    /* On heap the new version inherits the lock; applications tell an upsert's update by that. */
     zslot_written(slot, new_tid,
                   &(ZOrigin){.relid = RelationGetRelid(rel),
                              .xmin = (TransactionId)writer.xid,

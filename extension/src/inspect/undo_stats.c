@@ -37,7 +37,7 @@ static void add_blocks(ZUndo *undo, UndoTotals *totals)
             status =
                 writer != 0 && writer >= zundo_mark(undo) ? zxid_status(undo, writer) : ZXID_FROZEN;
         }
-        if (status == ZXID_RUNNING || status == ZXID_MINE)
+        if (zxid_is_open(status))
             totals->active++;
         else if (status == ZXID_ABORTED || (scan.entry.flags & ZBLOCK_ROLLBACK))
             totals->rollback++;

@@ -108,7 +108,7 @@ static void count_claim(const ZWriter *writer, ZView *view, const ZViewSlot *slo
     int others = 0;
 
     for (int i = 0; i < view->nslots; i++)
-        others += view->slots[i].status == ZXID_RUNNING || view->slots[i].status == ZXID_MINE;
+        others += zxid_is_open(view->slots[i].status);
     zcount(writer->counters, ZCOUNT_CLAIMS, 1);
     zcount(writer->counters, ZCOUNT_WRITERS + Min(others, ZPAGE_MAX_SLOTS - 1), 1);
     if (slot->status == ZXID_COMMITTED)

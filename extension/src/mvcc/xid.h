@@ -15,6 +15,11 @@ typedef enum ZXidStatus {
     ZXID_ABORTED
 } ZXidStatus;
 
+static inline bool zxid_is_open(ZXidStatus status)
+{
+    return status == ZXID_RUNNING || status == ZXID_MINE;
+}
+
 /* For an xid at or above the mark. */
 extern ZXidStatus zxid_status(ZUndo *undo, ZXid xid);
 

@@ -54,9 +54,7 @@ static bool must_stop(Round *round)
 
 static bool is_running(ZUndo *undo, ZXid xid)
 {
-    ZXidStatus status = xid > 0 && xid >= zundo_mark(undo) ? zxid_status(undo, xid) : ZXID_FROZEN;
-
-    return status == ZXID_RUNNING || status == ZXID_MINE;
+    return xid > 0 && xid >= zundo_mark(undo) && zxid_is_open(zxid_status(undo, xid));
 }
 
 /* Reads one block and rolls back what it can. Returns the oldest transaction left to do, or 0. */

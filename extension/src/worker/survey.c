@@ -44,12 +44,9 @@ static ZXidStatus record_status(ZUndo *undo, const ZUndoRecord *record, ZXid mar
         return ZXID_COMMITTED;
     ZXidStatus status = zxid_status(undo, record->xid);
 
-    if (status == ZXID_ABORTED && record->top != record->xid && undo->kind != ZUNDO_TEMP) {
-        ZXidStatus top = zxid_status(undo, record->top);
-
-        if (top == ZXID_RUNNING || top == ZXID_MINE)
-            return ZXID_RUNNING;
-    }
+    if (status == ZXID_ABORTED && record->top != record->xid && undo->kind != ZUNDO_TEMP &&
+        zxid_is_open(zxid_status(undo, record->top)))
+        return ZXID_RUNNING;
     return status;
 }
 
