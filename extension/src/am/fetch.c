@@ -19,6 +19,7 @@ static struct {
     ItemPointerData tid;
     FullTransactionId top;
     CommandId cid;
+    bool refetched;
 } dirty_hit;
 
 static void note_lookup(Relation rel, ItemPointerData tid, Snapshot snapshot, bool found)
@@ -28,6 +29,7 @@ static void note_lookup(Relation rel, ItemPointerData tid, Snapshot snapshot, bo
         return;
     dirty_hit.relid = RelationGetRelid(rel);
     dirty_hit.tid = tid;
+    dirty_hit.refetched = false;
     dirty_hit.top = GetTopFullTransactionIdIfAny();
     dirty_hit.cid = GetCurrentCommandId(false);
 }
@@ -122,12 +124,31 @@ static void fetch_known_version(ZView *view, ItemPointerData tid, bool tagged, T
                                             view->rel->trigdesc != NULL});
 }
 
+/*
+ * Under SERIALIZABLE, recent servers read an upsert's conflicting row once more, for the predicate
+ * lock, between the dirty hit and the row lock. That one read must not end the hit.
+ */
+static bool fetch_by_snapshot(Relation rel, ItemPointer tid, Snapshot snapshot,
+                              TupleTableSlot *slot)
+{
+    bool keeps_hit = IsolationIsSerializable() && snapshot->snapshot_type == SNAPSHOT_MVCC &&
+                     dirty_hit.relid == RelationGetRelid(rel) && !dirty_hit.refetched &&
+                     ItemPointerEquals(&dirty_hit.tid, tid);
+    bool found = zfetch_row(rel, *tid, snapshot, slot);
+
+    if (keeps_hit) {
+        dirty_hit.relid = RelationGetRelid(rel);
+        dirty_hit.refetched = true;
+    }
+    return found;
+}
+
 static bool tuple_fetch_row_version(Relation rel, ItemPointer tid, Snapshot snapshot,
                                     TupleTableSlot *slot)
 {
     /* Under any other snapshot the TID is a user's, and with the tag's bit it names no row. */
     if (snapshot->snapshot_type != SNAPSHOT_ANY)
-        return zfetch_row(rel, *tid, snapshot, slot);
+        return fetch_by_snapshot(rel, tid, snapshot, slot);
 
     ItemPointerData plain = ztag_strip(*tid);
     ZView view;
