@@ -37,9 +37,11 @@ CREATE FUNCTION zheap.stat_get_undo(
   OUT retained_bytes bigint, OUT active_bytes bigint, OUT rollback_bytes bigint,
   OUT held_bytes bigint, OUT discardable_bytes bigint, OUT allocated_bytes bigint,
   OUT max_bytes bigint, OUT written_bytes bigint, OUT discarded_bytes bigint,
+  OUT written_bytes_per_sec float8, OUT discarded_bytes_per_sec float8, OUT time_until_full interval,
   OUT forced_discards bigint, OUT snapshot_errors bigint, OUT limit_errors bigint,
-  OUT frozen_xid_age bigint,
-  OUT worker_pid integer, OUT last_discard_time timestamptz, OUT stats_reset timestamptz)
+  OUT corruption_errors bigint, OUT quarantined_pages bigint, OUT frozen_xid_age bigint,
+  OUT worker_pid integer, OUT last_discard_time timestamptz, OUT disk_free_bytes bigint,
+  OUT undo_databases integer, OUT stats_reset timestamptz)
   RETURNS SETOF record ROWS 1
   AS 'MODULE_PATHNAME', 'zheap_stat_get_undo' LANGUAGE C;
 
@@ -48,6 +50,33 @@ CREATE VIEW zheap.stat_undo AS
   FROM pg_catalog.pg_database d, zheap.stat_get_undo() u
   WHERE d.datname = pg_catalog.current_database();
 COMMENT ON VIEW zheap.stat_undo IS 'undo of the current database';
+
+CREATE FUNCTION zheap.stat_get_undo_history(
+  OUT end_time timestamptz, OUT written_bytes bigint, OUT discarded_bytes bigint,
+  OUT peak_retained_bytes bigint, OUT forced_discards bigint, OUT snapshot_errors bigint,
+  OUT limit_errors bigint, OUT holder_pid integer, OUT holder_name text,
+  OUT holder_xact_start timestamptz)
+  RETURNS SETOF record
+  AS 'MODULE_PATHNAME', 'zheap_stat_get_undo_history' LANGUAGE C;
+
+CREATE VIEW zheap.stat_undo_history AS SELECT * FROM zheap.stat_get_undo_history();
+COMMENT ON VIEW zheap.stat_undo_history IS 'undo of the current database by minute, for a day';
+
+CREATE FUNCTION zheap.stat_get_rollbacks(
+  OUT is_unlogged boolean, OUT xid xid8, OUT start_time timestamptz, OUT waiting_bytes bigint,
+  OUT done_bytes bigint)
+  RETURNS SETOF record ROWS 10
+  AS 'MODULE_PATHNAME', 'zheap_stat_get_rollbacks' LANGUAGE C;
+
+CREATE VIEW zheap.stat_progress_rollback AS
+  SELECT xid, pg_catalog.min(start_time) AS start_time,
+         pg_catalog.sum(waiting_bytes + done_bytes)::bigint AS total_bytes,
+         pg_catalog.sum(done_bytes)::bigint AS done_bytes
+  FROM (SELECT xid, pg_catalog.min(start_time) AS start_time,
+               pg_catalog.sum(waiting_bytes) AS waiting_bytes, pg_catalog.max(done_bytes) AS done_bytes
+        FROM zheap.stat_get_rollbacks() GROUP BY xid, is_unlogged) by_file
+  GROUP BY xid;
+COMMENT ON VIEW zheap.stat_progress_rollback IS 'aborted transactions whose changes are still on table pages';
 
 CREATE FUNCTION zheap.stat_get_undo_since(horizon xid) RETURNS bigint
   AS 'MODULE_PATHNAME', 'zheap_stat_get_undo_since' LANGUAGE C STRICT;
@@ -98,14 +127,16 @@ CREATE FUNCTION zheap.stat_get_tables(
   OUT relid oid, OUT claims bigint, OUT reuses bigint, OUT overflows bigint,
   OUT writers_histogram bigint[], OUT compactions bigint, OUT n_tup_inplace_upd bigint,
   OUT moved_no_space bigint, OUT moved_index bigint, OUT moved_foreign_key bigint,
-  OUT moved_trigger bigint, OUT growth_bytes bigint, OUT live_bytes bigint, OUT dead_bytes bigint,
+  OUT moved_trigger bigint, OUT n_tup_grown bigint, OUT growth_bytes bigint, OUT n_tup_ins bigint,
+  OUT inserted_bytes bigint, OUT written_bytes bigint, OUT discarded_bytes bigint,
+  OUT retained_bytes bigint, OUT rollback_bytes bigint, OUT live_bytes bigint, OUT dead_bytes bigint,
   OUT free_bytes bigint, OUT error_percent float8, OUT last_sample_time timestamptz,
   OUT stats_reset timestamptz)
   RETURNS SETOF record
   AS 'MODULE_PATHNAME', 'zheap_stat_get_tables' LANGUAGE C;
 
 CREATE FUNCTION zheap.stat_get_table_bytes(relid oid) RETURNS bigint
-  AS 'MODULE_PATHNAME', 'zheap_stat_get_table_bytes' LANGUAGE C STRICT;
+  AS 'MODULE_PATHNAME', 'zheap_stat_get_table_bytes' LANGUAGE C STABLE STRICT;
 
 CREATE FUNCTION zheap.stat_get_option(reloptions text[], name text) RETURNS integer
   AS 'MODULE_PATHNAME', 'zheap_stat_get_option' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
@@ -133,7 +164,9 @@ CREATE VIEW zheap.stat_fragmentation AS
            AS n_tup_moved_upd,
          coalesce(s.moved_no_space, 0) AS moved_no_space, coalesce(s.moved_index, 0) AS moved_index,
          coalesce(s.moved_foreign_key, 0) AS moved_foreign_key,
-         coalesce(s.moved_trigger, 0) AS moved_trigger, coalesce(s.growth_bytes, 0) AS growth_bytes,
+         coalesce(s.moved_trigger, 0) AS moved_trigger, coalesce(s.n_tup_grown, 0) AS n_tup_grown,
+         coalesce(s.growth_bytes, 0) AS growth_bytes, coalesce(s.n_tup_ins, 0) AS n_tup_ins,
+         coalesce(s.inserted_bytes, 0) AS inserted_bytes,
          s.live_bytes, s.dead_bytes, s.free_bytes, s.error_percent, s.last_sample_time, s.stats_reset
   FROM pg_catalog.pg_class c
   JOIN pg_catalog.pg_am am ON am.oid = c.relam AND am.amname = 'zheap'
@@ -141,6 +174,42 @@ CREATE VIEW zheap.stat_fragmentation AS
   LEFT JOIN zheap.stat_get_tables() s ON s.relid = c.oid
   WHERE c.relkind IN ('r', 'm');
 COMMENT ON VIEW zheap.stat_fragmentation IS 'use of space and causes of moved rows, per zheap table';
+
+CREATE FUNCTION zheap.stat_get_moves(
+  OUT relid oid, OUT attnum smallint, OUT reason text, OUT moves bigint, OUT stats_reset timestamptz)
+  RETURNS SETOF record
+  AS 'MODULE_PATHNAME', 'zheap_stat_get_moves' LANGUAGE C;
+
+CREATE VIEW zheap.stat_moves AS
+  SELECT c.oid AS relid, n.nspname AS schemaname, c.relname, m.attnum, a.attname, m.reason, m.moves,
+         m.stats_reset
+  FROM zheap.stat_get_moves() m
+  JOIN pg_catalog.pg_class c ON c.oid = m.relid
+  JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+  JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum = m.attnum AND NOT a.attisdropped;
+COMMENT ON VIEW zheap.stat_moves IS 'the columns whose change made rows move';
+
+CREATE VIEW zheap.stat_undo_tables AS
+  WITH counted AS MATERIALIZED (
+    SELECT relid, retained_bytes, rollback_bytes, written_bytes, discarded_bytes, stats_reset
+    FROM zheap.stat_get_tables()
+  ), known AS (
+    -- A standby keeps no track of undo.
+    SELECT CASE WHEN NOT pg_catalog.pg_is_in_recovery() THEN 0 END AS zero
+  )
+  SELECT c.oid AS relid, n.nspname AS schemaname, c.relname,
+         zero + coalesce(s.retained_bytes, 0) + coalesce(t.retained_bytes, 0) AS retained_bytes,
+         zero + coalesce(s.rollback_bytes, 0) + coalesce(t.rollback_bytes, 0) AS rollback_bytes,
+         zero + coalesce(s.written_bytes, 0) + coalesce(t.written_bytes, 0) AS written_bytes,
+         zero + coalesce(s.discarded_bytes, 0) + coalesce(t.discarded_bytes, 0) AS discarded_bytes,
+         s.stats_reset
+  FROM known, pg_catalog.pg_class c
+  JOIN pg_catalog.pg_am am ON am.oid = c.relam AND am.amname = 'zheap'
+  JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+  LEFT JOIN counted s ON s.relid = c.oid
+  LEFT JOIN counted t ON t.relid = c.reltoastrelid
+  WHERE c.relkind IN ('r', 'm');
+COMMENT ON VIEW zheap.stat_undo_tables IS 'undo records per zheap table, its TOAST table included';
 
 CREATE FUNCTION zheap.sample_fragmentation(rel regclass) RETURNS void
   AS 'MODULE_PATHNAME', 'zheap_sample_fragmentation' LANGUAGE C STRICT;
@@ -150,7 +219,52 @@ CREATE FUNCTION zheap.stat_reset(rel regclass DEFAULT NULL) RETURNS void
   AS 'MODULE_PATHNAME', 'zheap_stat_reset' LANGUAGE C;
 COMMENT ON FUNCTION zheap.stat_reset IS 'zero the counters of one table, or of the whole database';
 
--- Pages. These check that the caller may read every row of the table.
+-- Whole files. These show no row contents; those with a table check for SELECT on it, or pg_monitor.
+
+CREATE FUNCTION zheap.page_summary(rel regclass, first_block bigint DEFAULT 0, last_block bigint DEFAULT NULL,
+  OUT blkno bigint, OUT live_rows integer, OUT dead_rows integer, OUT live_bytes integer,
+  OUT dead_bytes integer, OUT free_bytes integer, OUT trans_slots integer, OUT live_writers integer,
+  OUT has_overflow boolean, OUT all_visible boolean, OUT is_damaged boolean)
+  RETURNS SETOF record
+  AS 'MODULE_PATHNAME', 'zheap_page_summary' LANGUAGE C;
+COMMENT ON FUNCTION zheap.page_summary IS 'the use of space and slots on each page of a table';
+
+CREATE FUNCTION zheap.undo_pages(
+  OUT is_unlogged boolean, OUT blkno bigint, OUT kind text, OUT state text, OUT records integer,
+  OUT used_bytes integer, OUT oldest_xid xid8, OUT newest_xid xid8)
+  RETURNS SETOF record
+  AS 'MODULE_PATHNAME', 'zheap_undo_pages' LANGUAGE C;
+COMMENT ON FUNCTION zheap.undo_pages IS 'each page of the current database''s undo';
+
+CREATE FUNCTION zheap.verify(rel regclass, first_block bigint DEFAULT 0, last_block bigint DEFAULT NULL,
+  check_indexes boolean DEFAULT true,
+  OUT relid oid, OUT blkno bigint, OUT offnum integer, OUT msg text)
+  RETURNS SETOF record ROWS 1
+  AS 'MODULE_PATHNAME', 'zheap_verify' LANGUAGE C;
+COMMENT ON FUNCTION zheap.verify IS 'check pages, slots, undo chains and indexes; a row for each fault';
+
+CREATE FUNCTION zheap.verify_undo(OUT relid oid, OUT blkno bigint, OUT offnum integer, OUT msg text)
+  RETURNS SETOF record ROWS 1
+  AS 'MODULE_PATHNAME', 'zheap_verify_undo' LANGUAGE C;
+COMMENT ON FUNCTION zheap.verify_undo IS 'check the pages of undo; a row for each fault';
+
+CREATE FUNCTION zheap.changed_blocks(since pg_lsn,
+  OUT relid oid, OUT fork text, OUT blkno bigint, OUT nblocks bigint)
+  RETURNS SETOF record
+  AS 'MODULE_PATHNAME', 'zheap_changed_blocks' LANGUAGE C STRICT;
+COMMENT ON FUNCTION zheap.changed_blocks IS
+  'the blocks of zheap tables, their indexes and undo that have changed since an LSN';
+
+-- Rows and pages. These check that the caller may read every row of the table.
+
+CREATE FUNCTION zheap.salvage(rel regclass, target regclass,
+  OUT blkno bigint, OUT offnum integer, OUT msg text)
+  RETURNS SETOF record ROWS 1
+  AS 'MODULE_PATHNAME', 'zheap_salvage' LANGUAGE C STRICT;
+COMMENT ON FUNCTION zheap.salvage IS 'copy the readable rows into another table; returns what was skipped';
+
+CREATE FUNCTION zheap.page_image(rel regclass, blkno bigint) RETURNS bytea
+  AS 'MODULE_PATHNAME', 'zheap_page_image' LANGUAGE C STRICT;
 
 CREATE FUNCTION zheap.page_header(rel regclass, blkno bigint,
   OUT lsn pg_lsn, OUT checksum integer, OUT lower integer, OUT upper integer, OUT special integer,
@@ -183,11 +297,14 @@ CREATE FUNCTION zheap.row_versions(rel regclass, ctid tid,
 
 -- Privileges
 
-REVOKE ALL ON FUNCTION zheap.discard_undo(), zheap.discard_undo(boolean, bigint),
-  zheap.stat_reset, zheap.stat_get_undo,
-  zheap.stat_get_undo_since, zheap.stat_get_tables, zheap.stat_get_table_bytes,
-  zheap.sample_fragmentation FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION zheap.discard_undo(), zheap.stat_get_undo, zheap.stat_get_undo_since,
-  zheap.stat_get_tables, zheap.stat_get_table_bytes, zheap.sample_fragmentation TO pg_monitor;
-GRANT SELECT ON zheap.stat_undo, zheap.stat_undo_holders, zheap.stat_slots,
-  zheap.stat_fragmentation TO pg_monitor;
+REVOKE ALL ON FUNCTION zheap.discard_undo(), zheap.discard_undo(boolean, bigint), zheap.stat_reset,
+  zheap.stat_get_undo, zheap.stat_get_undo_history, zheap.stat_get_rollbacks,
+  zheap.stat_get_undo_since, zheap.stat_get_tables, zheap.stat_get_moves, zheap.stat_get_table_bytes,
+  zheap.sample_fragmentation, zheap.undo_pages, zheap.verify_undo, zheap.changed_blocks FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION zheap.discard_undo(),
+  zheap.stat_get_undo, zheap.stat_get_undo_history, zheap.stat_get_rollbacks,
+  zheap.stat_get_undo_since, zheap.stat_get_tables, zheap.stat_get_moves, zheap.stat_get_table_bytes,
+  zheap.sample_fragmentation, zheap.undo_pages, zheap.verify_undo, zheap.changed_blocks TO pg_monitor;
+GRANT SELECT ON zheap.stat_undo, zheap.stat_undo_history, zheap.stat_progress_rollback,
+  zheap.stat_undo_holders, zheap.stat_undo_tables, zheap.stat_slots, zheap.stat_fragmentation,
+  zheap.stat_moves TO pg_monitor;

@@ -5,6 +5,7 @@
 
 #include "am/options.h"
 #include "mvcc/history.h"
+#include "shared/counters.h"
 #include "worker/temp.h"
 #include "worker/worker.h"
 
@@ -96,6 +97,7 @@ static void object_access(ObjectAccessType access, Oid catalog, Oid object, int 
 
 static void on_transaction(XactEvent event, void *unused)
 {
+    zcounters_flush();
     switch (event) {
     case XACT_EVENT_PRE_COMMIT:
         ztemp_before_commit();
@@ -118,6 +120,7 @@ static void on_subtransaction(SubXactEvent event, SubTransactionId own, SubTrans
                               void *unused)
 {
     if (event == SUBXACT_EVENT_ABORT_SUB) {
+        zcounters_flush();
         ztemp_after_abort(false);
         zhistory_had_subabort = true;
     }

@@ -18,7 +18,7 @@ find_server() {
     read -r _ version _ < <("$PG_CONFIG" --version) || die "$PG_CONFIG is not a pg_config"
     read -r checksum _ < <("$PG_CONFIG" --bindir | cksum)
     # shellcheck disable=SC2034
-    server_build=$(realpath -m "${ZHEAP_BUILD:-$repo/build/pg$version-$checksum}")
+    server_build=$(realpath -m "${ZHEAP_BUILD:-$repo/build/pg$version-$checksum${ZHEAP_STOP_POINTS:+-stop}}")
 }
 
 # Prints the first signs of a crash in these server logs, and fails if there are none. A server

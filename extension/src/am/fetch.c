@@ -4,6 +4,8 @@
 #include "am/table.h"
 #include "am/tag.h"
 #include "mvcc/claim.h"
+#include "mvcc/loss.h"
+#include "mvcc/trail.h"
 
 #include "access/relscan.h"
 #include "access/xact.h"
@@ -47,7 +49,7 @@ bool zfetch_take_dirty_hit(Relation rel, ItemPointerData tid)
 
 void zfetch_store(Relation rel, ItemPointerData tid, ZVersion version, TupleTableSlot *slot)
 {
-    zslot_store(slot, zrow_image(version.row), tid,
+    zslot_store(slot, rel, zrow_image(version.row), tid,
                 &(ZOrigin){.relid = RelationGetRelid(rel), .as_of = version.as_of});
 }
 
@@ -57,7 +59,7 @@ static bool read_into(ZView *view, ItemPointerData tid, Snapshot snapshot, Tuple
     bool found = zread_row(view, tid.ip_posid, snapshot, &version);
 
     if (found)
-        zslot_store(slot, zrow_image(version.row), tid,
+        zslot_store(slot, view->rel, zrow_image(version.row), tid,
                     &(ZOrigin){.relid = RelationGetRelid(view->rel),
                                .as_of = version.as_of,
                                .scanned = true});
@@ -115,7 +117,7 @@ static void fetch_known_version(ZView *view, ItemPointerData tid, bool tagged, T
         version.as_of = newest.change - 1;
     }
 
-    zslot_store(slot, zrow_image(version.row), tid,
+    zslot_store(slot, view->rel, zrow_image(version.row), tid,
                 &(ZOrigin){.relid = RelationGetRelid(view->rel),
                            .as_of = version.as_of,
                            .xmax = own && newest.op != ZOP_INSERT ? (TransactionId)newest.xid : 0,
@@ -205,7 +207,7 @@ static bool find_move(ZView *view, ItemPointer tid)
     ZHistory *history = zhistory_collect(view, &lens, NULL);
 
     if (history->lost && (history->count == 0 || history->events[0].op < ZOP_DELETE))
-        zhistory_too_old(view);
+        zloss_too_old(view->undo, view->rel);
     if (history->count == 0 || history->events[0].op != ZOP_MOVE ||
         history->events[0].status == ZXID_ABORTED)
         return false;
@@ -217,12 +219,14 @@ static bool find_move(ZView *view, ItemPointer tid)
 static void tuple_get_latest_tid(TableScanDesc scan, ItemPointer tid)
 {
     ItemPointerData at = *tid = ztag_strip(*tid);
+    ZTrail trail = {0};
 
     for (bool moved = true; moved;) {
         ZVersion version;
         ZView view;
 
         CHECK_FOR_INTERRUPTS();
+        ztrail_step(&trail, scan->rs_rd, at);
         open_row(&view, scan->rs_rd, at);
         bool visible = zread_row(&view, at.ip_posid, scan->rs_snapshot, &version);
 
@@ -238,6 +242,8 @@ static IndexFetchTableData *index_fetch_begin(Relation rel)
     ZIndexFetch *fetch = palloc(sizeof(ZIndexFetch));
 
     *fetch = (ZIndexFetch){.base.rel = rel, .undo = zundo_for(rel)};
+    /* The index may have no entry that would bring us the scan's own snapshot. */
+    zloss_check_table(fetch->undo, rel, ActiveSnapshotSet() ? GetActiveSnapshot() : NULL);
     return &fetch->base;
 }
 
@@ -262,7 +268,7 @@ static bool index_fetch_tuple(IndexFetchTableData *base, ItemPointer tid, Snapsh
     ZIndexFetch *fetch = (ZIndexFetch *)base;
     ZView view;
 
-    fetch->buffer = ReleaseAndReadBuffer(fetch->buffer, base->rel, ItemPointerGetBlockNumber(tid));
+    fetch->buffer = zbuffer_switch(fetch->buffer, base->rel, ItemPointerGetBlockNumber(tid));
     zview_lock(&view, base->rel, fetch->undo, fetch->buffer, BUFFER_LOCK_SHARE);
     bool found = read_into(&view, *tid, snapshot, slot);
 

@@ -73,22 +73,12 @@ static double index_page(Build *build, ZPageHistory *page, bool every_version)
     OffsetNumber last = PageGetMaxOffsetNumber(page->page.data);
     double live = 0;
 
-    if (every_version)
-        zpage_history_require_whole(page, "summarize");
     build->info->ii_BrokenHotChain |= page->history.lost != 0;
     for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
         ZVersionWalk walk;
 
-        if (!zpage_history_first(page, offset, &walk)) {
-            /* Without that guard, a snapshot that may see the row must reach it, to get its error.
-             */
-            if (page->history.lost && ReindexIsProcessingIndex(RelationGetRelid(build->index)) &&
-                zpage_has_row(page->page.data, offset)) {
-                zpage_history_store(&walk, build->slot);
-                emit(build, false);
-            }
+        if (!zpage_history_first(page, offset, &walk))
             continue;
-        }
         bool alive = walk.ended == NULL || walk.ended->status == ZXID_RUNNING;
 
         live += alive;
@@ -100,6 +90,16 @@ static double index_page(Build *build, ZPageHistory *page, bool every_version)
         } while (every_version && zversions_next(&walk));
     }
     return live;
+}
+
+static void refuse_summary(Relation table)
+{
+    ereport(
+        ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+        errmsg(
+            "cannot summarize zheap table \"%s\" while a snapshot is open that has lost undo of it",
+            RelationGetRelationName(table)),
+        errhint("End the transactions listed in zheap.stat_undo_holders, and try again."));
 }
 
 static double index_build_range_scan(Relation table, Relation index, IndexInfo *info,
@@ -129,6 +129,9 @@ static double index_build_range_scan(Relation table, Relation index, IndexInfo *
             pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, scan->block);
         if (page) {
             zpage_history_load(page, scan->block, 0);
+            /* A scan that has begun would not hear of a stamp, and could pass over the range. */
+            if (any_visible && page->lost)
+                refuse_summary(table);
             live += index_page(&build, page, every_version);
             continue;
         }
@@ -145,6 +148,9 @@ static double index_build_range_scan(Relation table, Relation index, IndexInfo *
     table_endscan(&scan->base);
     if (own)
         UnregisterSnapshot(own);
+    /* The server keeps only a new index from older snapshots. */
+    if (page && ReindexIsProcessingIndex(RelationGetRelid(index)))
+        zpage_history_admit_loss(page);
     if (page)
         zpage_history_free(page);
     end_build(&build);

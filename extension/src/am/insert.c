@@ -20,7 +20,7 @@ static ZImage image_to_store(Relation rel, TupleTableSlot *slot, int options, ZS
     if (likely(ztoast_is_trivial(rel, image)))
         return image;
     zscratch_enter(scratch);
-    ZValues row = zvalues_of(rel, image);
+    ZValues row = zvalues_of(rel, InvalidBlockNumber, image);
 
     return ztoast_row(rel, &row, NULL, options);
 }
@@ -57,6 +57,9 @@ static void insert_rows(Relation rel, TupleTableSlot **slots, int count, Command
     ZWriter writer = ztable_writer(rel, cid, NULL);
 
     zinsert(&writer, &insert);
+    zcount(writer.counters, ZCOUNT_INSERTED, count);
+    for (int i = 0; i < count; i++)
+        zcount(writer.counters, ZCOUNT_INSERTED_BYTES, ZPAGE_NEED(images[i].len));
     pgstat_count_heap_insert(rel, count);
 
     ZOrigin origin = {
@@ -111,7 +114,7 @@ static void tuple_complete_speculative(Relation rel, TupleTableSlot *slot, uint3
     zview_close(&view);
 
     if (doomed.data) {
-        ZValues row = zvalues_of(rel, doomed);
+        ZValues row = zvalues_of(rel, view.block, doomed);
 
         ztoast_delete_row(rel, &row);
     }

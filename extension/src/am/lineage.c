@@ -103,11 +103,14 @@ void zlineage_note_row(ZLineage *lineage, const ZVersionWalk *walk, ZSuccessor f
 /* A successor that is not found became visible to all meanwhile, and so did the move to it. */
 static ZSuccessor resolve(ZLineage *lineage, ZSuccessor next)
 {
+    ZTrail trail = {0};
+
     while (next.kind == ZSUCCESSOR_MOVED) {
         const CopiedRow *row = hash_search(lineage->rows, &next.tid, HASH_FIND, NULL);
         LockTupleMode mode = next.mode;
 
         CHECK_FOR_INTERRUPTS();
+        ztrail_step(&trail, lineage->target, next.tid);
         next = row ? row->first : (ZSuccessor){.kind = ZSUCCESSOR_NONE};
         next.mode = Max(next.mode, mode);
     }

@@ -29,6 +29,7 @@ static TM_Result lock_row(const ZWriter *writer, ZClaim *claim, TupleTableSlot *
         zclaim_release(claim);
         if (!goes_on)
             return result;
+        ztrail_step(&claim->trail, writer->rel, claim->moved_to);
         claim->tid = claim->moved_to;
         claim->mover = claim->passed_move.xid;
     }

@@ -1,5 +1,7 @@
 #include "am/page_history.h"
 
+#include "mvcc/loss.h"
+
 #include "storage/procarray.h"
 
 ZPageHistory *zpage_history_create(Relation rel, BufferAccessStrategy strategy)
@@ -12,6 +14,7 @@ ZPageHistory *zpage_history_create(Relation rel, BufferAccessStrategy strategy)
     /* This brings the horizon up to date. */
     if (state->undo != NULL)
         GetOldestNonRemovableTransactionId(state->undo->file);
+    state->lost = 0;
     zhistory_init(&state->history);
     return state;
 }
@@ -21,6 +24,22 @@ void zpage_history_free(ZPageHistory *state)
     pfree(state->history.events);
     pfree(state->history.payloads.data);
     pfree(state);
+}
+
+/* Any committed change may be older than a lost one to its row, and then its patch is of no use. */
+static void drop_committed(ZPageHistory *state)
+{
+    ZHistory *history = &state->history;
+    int kept = 0;
+
+    state->lost = Max(state->lost, history->lost);
+    for (int i = 0; i < history->count; i++) {
+        if (history->events[i].status == ZXID_COMMITTED)
+            state->lost = Max(state->lost, history->events[i].top);
+        else
+            history->events[kept++] = history->events[i];
+    }
+    history->count = kept;
 }
 
 void zpage_history_load(ZPageHistory *state, BlockNumber block, OffsetNumber offset)
@@ -33,16 +52,14 @@ void zpage_history_load(ZPageHistory *state, BlockNumber block, OffsetNumber off
     if (offset == 0 || zpage_has_row(state->view.page, offset))
         zhistory_collect(&state->view, &lens, &state->history);
     zview_close(&state->view);
+    if (state->history.lost)
+        drop_committed(state);
 }
 
-void zpage_history_require_whole(const ZPageHistory *state, const char *work)
+void zpage_history_admit_loss(const ZPageHistory *state)
 {
-    if (state->history.lost)
-        ereport(
-            ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-            errmsg("cannot %s zheap table \"%s\" while a snapshot is open that has lost undo of it",
-                   work, RelationGetRelationName(state->rel)),
-            errhint("End the transactions listed in zheap.stat_undo_holders, and try again."));
+    if (state->lost)
+        zloss_stamp_table(state->undo, state->rel, state->lost);
 }
 
 void zpage_history_store(const ZVersionWalk *walk, TupleTableSlot *slot)
@@ -50,6 +67,6 @@ void zpage_history_store(const ZVersionWalk *walk, TupleTableSlot *slot)
     ItemPointerData tid;
 
     ItemPointerSet(&tid, walk->view->block, walk->offset);
-    zslot_store(slot, zrow_image(walk->row), tid,
+    zslot_store(slot, walk->view->rel, zrow_image(walk->row), tid,
                 &(ZOrigin){.relid = RelationGetRelid(walk->view->rel), .scanned = true});
 }

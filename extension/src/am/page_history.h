@@ -13,6 +13,8 @@ typedef struct ZPageHistory {
     ZUndo *undo;
     BufferAccessStrategy strategy;
 
+    ZXid lost; /* a bound on the transactions left out of any page so far, or 0 */
+
     ZView view; /* not locked */
     ZHistory history;
     PGAlignedBlock page;
@@ -21,7 +23,10 @@ typedef struct ZPageHistory {
 extern ZPageHistory *zpage_history_create(Relation rel, BufferAccessStrategy strategy);
 extern void zpage_history_free(ZPageHistory *state);
 
-/* With an offset, only that row's history is read. */
+/*
+ * With an offset, only that row's history is read. If some of it was discarded by force, all
+ * committed changes are left out.
+ */
 extern void zpage_history_load(ZPageHistory *state, BlockNumber block, OffsetNumber offset);
 
 static inline bool zpage_history_first(ZPageHistory *state, OffsetNumber offset, ZVersionWalk *walk)
@@ -29,8 +34,8 @@ static inline bool zpage_history_first(ZPageHistory *state, OffsetNumber offset,
     return zversions_first(walk, &state->view, state->page.data, &state->history, offset);
 }
 
-/* For work that needs every version: raises an error if a forced discard took some. */
-extern void zpage_history_require_whole(const ZPageHistory *state, const char *work);
+/* For work whose result would give wrong rows to the snapshots that need what was left out. */
+extern void zpage_history_admit_loss(const ZPageHistory *state);
 
 extern void zpage_history_store(const ZVersionWalk *walk, TupleTableSlot *slot);
 

@@ -153,7 +153,6 @@ static void copy_row(Rewrite *rewrite, OffsetNumber offset, bool to_sort)
 {
     ZVersionWalk walk;
 
-    zpage_history_require_whole(rewrite->source, "rewrite");
     if (!zpage_history_first(rewrite->source, offset, &walk))
         rewrite->removed += zpage_has_row(rewrite->source->page.data, offset);
     else if (to_sort)
@@ -244,6 +243,7 @@ static void copy_for_cluster(Relation source, Relation target, Relation index, b
         copy_in_table_order(rewrite);
     flush_batch(rewrite);
     zlineage_finish(rewrite->lineage);
+    zpage_history_admit_loss(rewrite->source);
 
     *frozen_xid = InvalidTransactionId;
     *min_multi = InvalidMultiXactId;

@@ -5,6 +5,7 @@
 
 #include "am/callbacks.h"
 #include "am/fetch.h"
+#include "mvcc/loss.h"
 
 #include "access/syncscan.h"
 #include "lib/ilist.h"
@@ -90,6 +91,7 @@ static TableScanDesc scan_begin(Relation rel, Snapshot snapshot, int nkeys, Scan
     scan->base.rs_flags = flags;
     scan->base.rs_parallel = shared;
     scan->undo = zundo_for(rel);
+    zloss_check_table(scan->undo, rel, snapshot);
     if (flags & SO_TYPE_TIDSCAN)
         note_tid_scan(rel, snapshot);
     else
@@ -195,7 +197,8 @@ void zscan_store(ZScan *scan, OffsetNumber offset, TupleTableSlot *slot)
     ItemPointerData tid;
 
     ItemPointerSet(&tid, scan->block, offset);
-    zslot_store(slot, zrow_image(zpage_row(scan->copy->page.data, offset)), tid, &origin);
+    zslot_store(slot, scan->base.rs_rd, zrow_image(zpage_row(scan->copy->page.data, offset)), tid,
+                &origin);
 }
 
 static bool passes_keys(TableScanDesc scan, TupleTableSlot *slot)

@@ -2,10 +2,11 @@
 
 #include "am/sysattr.h"
 #include "am/tag.h"
+#include "shared/damage.h"
 
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "port/pg_bitutils.h"
-#include "utils/lsyscache.h"
 
 /* A larger buffer is given back when the slot is cleared. */
 #define KEPT_BYTES ((Size)2 * BLCKSZ)
@@ -62,6 +63,14 @@ static void slot_clear(TupleTableSlot *base)
     ItemPointerSetInvalid(&base->tts_tid);
 }
 
+static pg_noinline void report_damage(const ZTupleSlot *slot)
+{
+    ItemPointerData tid = ztag_strip(slot->base.tts_tid);
+
+    zheap_damaged(relation_open(slot->origin.relid, NoLock), ItemPointerGetBlockNumberNoCheck(&tid),
+                  "the values of row %u cannot be decoded", tid.ip_posid);
+}
+
 static void slot_deform(TupleTableSlot *base, int natts)
 {
     ZTupleSlot *slot = (ZTupleSlot *)base;
@@ -69,11 +78,7 @@ static void slot_deform(TupleTableSlot *base, int natts)
     Assert(slot->deform.image.data != NULL);
     if (unlikely(!zdeform_upto(&slot->deform, base->tts_tupleDescriptor, natts, base->tts_values,
                                base->tts_isnull)))
-        ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-                errmsg("block %u of relation \"%s\" is damaged: the values of row %u overrun it",
-                       ItemPointerGetBlockNumberNoCheck(&base->tts_tid),
-                       get_rel_name(slot->origin.relid),
-                       ItemPointerGetOffsetNumberNoCheck(&base->tts_tid)));
+        report_damage(slot);
     base->tts_nvalid = Max(base->tts_nvalid, slot->deform.natts);
 }
 
@@ -125,7 +130,11 @@ static void slot_copyslot(TupleTableSlot *base, TupleTableSlot *source)
     ZTupleSlot *slot = (ZTupleSlot *)base;
 
     if (is_zheap_slot(source) && has_whole_image(source)) {
-        copy_image(slot, ((ZTupleSlot *)source)->deform.image);
+        const ZDeform *from = &((ZTupleSlot *)source)->deform;
+
+        copy_image(slot, from->image);
+        if (from->stored)
+            zdeform_distrust(&slot->deform, from->toast_table);
     } else {
         slot_getallattrs(source);
         form_from(slot, source->tts_values, source->tts_isnull);
@@ -187,14 +196,16 @@ const TupleTableSlotOps zheap_slot_ops = {
     COMPAT_SLOT_IS_CURRENT(slot_is_current),
 };
 
-void zslot_store(TupleTableSlot *base, ZImage image, ItemPointerData tid, const ZOrigin *origin)
+void zslot_store(TupleTableSlot *base, Relation rel, ZImage image, ItemPointerData tid,
+                 const ZOrigin *origin)
 {
     if (likely(is_zheap_slot(base))) {
         copy_image((ZTupleSlot *)base, image);
+        zdeform_distrust(&((ZTupleSlot *)base)->deform, rel->rd_rel->reltoastrelid);
     } else {
         TupleTableSlot *own = MakeSingleTupleTableSlot(base->tts_tupleDescriptor, &zheap_slot_ops);
 
-        zslot_store(own, image, tid, origin);
+        zslot_store(own, rel, image, tid, origin);
         ExecCopySlot(base, own);
         ExecDropSingleTupleTableSlot(own);
     }
@@ -213,8 +224,12 @@ ZImage zslot_image(TupleTableSlot *base)
 {
     ZTupleSlot *slot = (ZTupleSlot *)base;
 
-    if (is_zheap_slot(base) && has_whole_image(base))
+    if (is_zheap_slot(base) && has_whole_image(base)) {
+        /* Damage must not be copied to another page unseen. */
+        if (slot->deform.stored)
+            slot_getallattrs(base);
         return slot->deform.image;
+    }
     slot_getallattrs(base);
     if (!is_zheap_slot(base))
         return zimage_form(base->tts_tupleDescriptor, base->tts_values, base->tts_isnull);

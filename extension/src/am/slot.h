@@ -37,8 +37,8 @@ typedef struct ZTupleSlot {
 
 extern const TupleTableSlotOps zheap_slot_ops;
 
-/* Copies the image. A slot of another kind gets its values. */
-extern void zslot_store(TupleTableSlot *slot, ZImage image, ItemPointerData tid,
+/* Copies an image that was read from `rel`. A slot of another kind gets its values. */
+extern void zslot_store(TupleTableSlot *slot, Relation rel, ZImage image, ItemPointerData tid,
                         const ZOrigin *origin);
 
 /* Records where the slot's row has just been written. */

@@ -8,25 +8,26 @@
 #include "access/heaptoast.h"
 #include "access/toast_helper.h"
 
-void zvalues_decode(Relation rel, ZImage image, int natts, ZDeform *state, ZValues row)
+void zvalues_decode(Relation rel, BlockNumber block, ZImage image, int natts, ZDeform *state,
+                    ZValues row)
 {
     TupleDesc desc = RelationGetDescr(rel);
 
     zdeform_start(state, image);
+    if (block != InvalidBlockNumber)
+        zdeform_distrust(state, rel->rd_rel->reltoastrelid);
     if (!zdeform_upto(state, desc, natts, row.values, row.nulls))
-        ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-                errmsg("the values of a row of relation \"%s\" overrun it",
-                       RelationGetRelationName(rel)));
+        zheap_damaged(rel, block, "the values of a row cannot be decoded");
     for (int i = state->natts; i < natts; i++)
         row.values[i] = getmissingattr(desc, i + 1, &row.nulls[i]);
 }
 
-ZValues zvalues_of(Relation rel, ZImage image)
+ZValues zvalues_of(Relation rel, BlockNumber block, ZImage image)
 {
     int natts = RelationGetNumberOfAttributes(rel);
     ZValues row = {palloc(natts * sizeof(Datum)), palloc(natts * sizeof(bool))};
 
-    zvalues_decode(rel, image, natts, &(ZDeform){.context = CurrentMemoryContext}, row);
+    zvalues_decode(rel, block, image, natts, &(ZDeform){.context = CurrentMemoryContext}, row);
     return row;
 }
 

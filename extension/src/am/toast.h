@@ -13,10 +13,12 @@ typedef struct ZValues {
     bool *nulls;
 } ZValues;
 
-extern ZValues zvalues_of(Relation rel, ZImage image);
+/* `block` is where the image was read, or InvalidBlockNumber for one that we have made. */
+extern ZValues zvalues_of(Relation rel, BlockNumber block, ZImage image);
 
 /* The first `natts` values, into the caller's memory. Columns added since get their defaults. */
-extern void zvalues_decode(Relation rel, ZImage image, int natts, ZDeform *state, ZValues row);
+extern void zvalues_decode(Relation rel, BlockNumber block, ZImage image, int natts, ZDeform *state,
+                           ZValues row);
 
 /* Whether the image is so short and plain that none of what follows has work to do. */
 extern bool ztoast_is_trivial(Relation rel, ZImage image);

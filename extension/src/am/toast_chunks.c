@@ -7,6 +7,7 @@
 #include "am/toast.h"
 #include "mvcc/insert.h"
 #include "mvcc/modify.h"
+#include "shared/dbstats.h"
 
 #include "access/genam.h"
 #include "access/heaptoast.h"
@@ -234,10 +235,12 @@ static void fetch_toast_slice(Relation rel, Oid value, int32 size, int32 offset,
 
         if (next_chunk(scan) && DatumGetInt32(slot_getattr(scan->slot, 2, &null)) == number)
             chunk = DatumGetPointer(slot_getattr(scan->slot, 3, &null));
-        if (chunk == NULL || null)
+        if (chunk == NULL || null) {
+            zdbstats_count(ZDB_CORRUPTION_ERRORS, 1);
             ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
                     errmsg("missing chunk number %d for toast value %u in %s", number, value,
                            RelationGetRelationName(rel)));
+        }
         if (VARATT_IS_EXTERNAL(chunk) || VARATT_IS_COMPRESSED(chunk) ||
             (int32)VARSIZE_ANY_EXHDR(chunk) != Min(CHUNK_SIZE, size - start))
             zheap_damaged(rel, ItemPointerGetBlockNumber(&scan->slot->tts_tid),

@@ -13,7 +13,10 @@
 typedef struct Update {
     Relation rel;
     TupleTableSlot *slot;
+    const ZClaim *claim;
     uint8 changed; /* the roles of the columns that change */
+    int nmovers;
+    ZColumnMoves movers[ZCOUNT_COLUMNS]; /* the changed columns that make the row move */
     ZColumns columns;
 } Update;
 
@@ -48,7 +51,8 @@ static TM_Result refuse(ZClaim *claim, TM_Result result, TM_FailureData *failure
 static ZValues copy_old_row(ZClaim *claim, ZScratch *scratch)
 {
     zscratch_enter(scratch);
-    return zvalues_of(claim->view.rel, zimage_copy(zrow_image(claim->version.row)));
+    return zvalues_of(claim->view.rel, claim->view.block,
+                      zimage_copy(zrow_image(claim->version.row)));
 }
 
 static TM_Result tuple_delete(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot,
@@ -81,6 +85,16 @@ static TM_Result tuple_delete(Relation rel, ItemPointer tid, CommandId cid, Snap
     return TM_Ok;
 }
 
+static void note_change(Update *update, int column)
+{
+    uint8 roles = update->columns.roles[column];
+
+    update->changed |= roles;
+    if ((roles & (ZCOLUMN_INDEXED | ZCOLUMN_FOREIGN_KEY)) && update->nmovers < ZCOUNT_COLUMNS)
+        update->movers[update->nmovers++] =
+            (ZColumnMoves){(AttrNumber)(column + 1), !(roles & ZCOLUMN_INDEXED), 1};
+}
+
 /* Compares bytes, as heap does: equal values in another form count as changed. */
 static LockTupleMode compare_columns(void *state, ZImage version)
 {
@@ -92,9 +106,11 @@ static LockTupleMode compare_columns(void *state, ZImage version)
     TupleTableSlot *slot = update->slot;
 
     old.context = TopMemoryContext;
-    zvalues_decode(update->rel, version, update->columns.count, &old, (ZValues){values, nulls});
+    zvalues_decode(update->rel, update->claim->view.block, version, update->columns.count, &old,
+                   (ZValues){values, nulls});
 
     update->changed = update->columns.whole_row;
+    update->nmovers = 0;
     for (int i = 0; i < update->columns.count; i++) {
         CompactAttribute *att = TupleDescCompactAttr(desc, i);
 
@@ -103,7 +119,7 @@ static LockTupleMode compare_columns(void *state, ZImage version)
         if (nulls[i] != slot->tts_isnull[i] ||
             (!nulls[i] &&
              !datumIsEqual(values[i], slot->tts_values[i], att->attbyval, att->attlen)))
-            update->changed |= update->columns.roles[i];
+            note_change(update, i);
     }
     return (update->changed & ZCOLUMN_KEY) ? LockTupleExclusive : LockTupleNoKeyExclusive;
 }
@@ -146,8 +162,12 @@ static ZCounter place(const ZWriter *writer, const Update *update, ZClaim *claim
         zmodify_move(writer, claim, image, new_tid);
 
     zcount(writer->counters, outcome, 1);
-    if (image.len > old_len)
+    if (image.len > old_len) {
+        zcount(writer->counters, ZCOUNT_GROWN, 1);
         zcount(writer->counters, ZCOUNT_GROWTH_BYTES, image.len - old_len);
+    }
+    for (int i = 0; i < update->nmovers; i++)
+        zcount_column_move(writer->counters, update->movers[i]);
     compat_count_update(writer->rel, outcome == ZCOUNT_IN_PLACE,
                         ItemPointerGetBlockNumber(new_tid) != claim->view.block);
     /* The server counts a dead row for every update, which would bring autovacuum for nothing. */
@@ -174,6 +194,7 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
 
     update.rel = rel;
     update.slot = slot;
+    update.claim = &claim;
     if (update.columns.count > 0)
         slot_getsomeattrs(slot, update.columns.count);
     claim.choose_mode = compare_columns;
@@ -193,7 +214,7 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
     if (decoded || !ztoast_is_trivial(rel, image) ||
         zimage_has_external(zrow_image(claim.version.row))) {
         old = copy_old_row(&claim, &scratch);
-        row = zvalues_of(rel, image);
+        row = zvalues_of(rel, InvalidBlockNumber, image);
         if (ztoast_has_work(rel, &row, &old)) {
             zmodify_pause(&writer, &claim);
             image = ztoast_row(rel, &row, &old, 0);

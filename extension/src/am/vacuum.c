@@ -5,10 +5,13 @@
  */
 #include "am/callbacks.h"
 #include "am/truncate.h"
+#include "mvcc/loss.h"
 #include "mvcc/prune.h"
 
+#include "access/amapi.h"
 #include "access/genam.h"
 #include "access/multixact.h"
+#include "catalog/pg_am.h"
 #include "commands/progress.h"
 #include "postmaster/autovacuum.h"
 #include "storage/freespace.h"
@@ -178,6 +181,9 @@ static void clean_up_indexes(Vacuum *vacuum, double rows, bool estimated)
 {
     pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_INDEX_CLEANUP);
     for (int i = 0; i < vacuum->nindexes; i++) {
+        /* A summary needs every version. Without one, a range is always read. */
+        if (compat_index_summarizes(vacuum->indexes[i]) && zloss_is_recent(vacuum->undo))
+            continue;
         IndexVacuumInfo info = index_info(vacuum, i, rows, estimated);
         IndexBulkDeleteResult *stats = index_vacuum_cleanup(&info, vacuum->index_stats[i]);
 
@@ -210,11 +216,10 @@ static void relation_vacuum(Relation rel, VacuumParams *params, BufferAccessStra
         return;
     }
 
-    bool created;
     Vacuum vacuum = {
         .rel = rel,
         .undo = zundo_for(rel),
-        .counters = zcounters_for(RelationGetRelid(rel), &created),
+        .counters = zcounters_for(RelationGetRelid(rel), NULL),
         .params = params,
         .strategy = strategy,
         .unindexed = RelationGetIndexList(rel) == NIL,

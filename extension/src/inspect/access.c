@@ -1,28 +1,33 @@
 #include "inspect/access.h"
 
 #include "am/callbacks.h"
+#include "undo/store.h"
 
 #include "access/relation.h"
 #include "catalog/objectaddress.h"
+#include "catalog/pg_authid.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/rls.h"
 
-static void require_all_rows(Relation rel)
+static void require_select(Relation rel)
 {
-    Oid relid = RelationGetRelid(rel);
-
-    if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+    if (pg_class_aclcheck(RelationGetRelid(rel), GetUserId(), ACL_SELECT) != ACLCHECK_OK)
         aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(rel->rd_rel->relkind),
                        RelationGetRelationName(rel));
+}
+
+static void require_all_rows(Relation rel)
+{
+    require_select(rel);
     /* A page shows deleted and uncommitted rows, which no policy can be applied to. */
-    if (check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
+    if (check_enable_rls(RelationGetRelid(rel), InvalidOid, true) == RLS_ENABLED)
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("permission denied to inspect table \"%s\", which has row-level security",
                        RelationGetRelationName(rel)));
 }
 
-Relation zinspect_open(Oid relid, bool shows_rows)
+Relation zinspect_open(Oid relid, ZShows shows)
 {
     Relation rel = try_relation_open(relid, AccessShareLock);
 
@@ -35,9 +40,25 @@ Relation zinspect_open(Oid relid, bool shows_rows)
     if (RELATION_IS_OTHER_TEMP(rel))
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot access temporary tables of other sessions"));
-    if (shows_rows)
+    /* A standby has no file for an unlogged table, and this says so. */
+    zundo_for(rel);
+    if (shows == ZSHOWS_ROWS)
         require_all_rows(rel);
+    else if (shows == ZSHOWS_PAGES && !has_privs_of_role(GetUserId(), ROLE_PG_MONITOR))
+        require_select(rel);
     return rel;
+}
+
+ZBlockRange zinspect_range(Relation rel, FunctionCallInfo fcinfo, int first_argument)
+{
+    int64 nblocks = RelationGetNumberOfBlocks(rel);
+    int64 first = PG_ARGISNULL(first_argument) ? 0 : PG_GETARG_INT64(first_argument);
+    int64 last = PG_ARGISNULL(first_argument + 1) ? nblocks : PG_GETARG_INT64(first_argument + 1);
+
+    if (first < 0)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("first_block must not be negative"));
+    return (ZBlockRange){Min(first, nblocks), last < 0 ? 0 : Min(last, nblocks - 1) + 1};
 }
 
 BlockNumber zinspect_block(Relation rel, int64 block)

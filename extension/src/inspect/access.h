@@ -8,8 +8,23 @@
 
 #include "funcapi.h"
 
-/* Opens a zheap table. With `shows_rows`, the user must be allowed to read every row of it. */
-extern Relation zinspect_open(Oid relid, bool shows_rows);
+/* What a function shows, and so what it asks of the user beyond the right to call it. */
+typedef enum ZShows {
+    ZSHOWS_NOTHING,
+    ZSHOWS_PAGES, /* SELECT on the table, or pg_monitor */
+    ZSHOWS_ROWS   /* the right to read every row */
+} ZShows;
+
+/* Opens a zheap table. */
+extern Relation zinspect_open(Oid relid, ZShows shows);
+
+typedef struct ZBlockRange {
+    BlockNumber first;
+    BlockNumber end;
+} ZBlockRange;
+
+/* Reads the arguments first_block and last_block, and cuts them to the table. NULL is no limit. */
+extern ZBlockRange zinspect_range(Relation rel, FunctionCallInfo fcinfo, int first_argument);
 
 /* Checks that the table has the block. */
 extern BlockNumber zinspect_block(Relation rel, int64 block);
@@ -18,8 +33,8 @@ extern BlockNumber zinspect_block(Relation rel, int64 block);
 typedef struct ZResult {
     ReturnSetInfo *set;
     int count;
-    Datum values[24];
-    bool nulls[24];
+    Datum values[32];
+    bool nulls[32];
 } ZResult;
 
 extern ZResult zresult_begin(FunctionCallInfo fcinfo);

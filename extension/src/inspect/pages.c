@@ -10,7 +10,7 @@
 
 static void open_page(FunctionCallInfo fcinfo, ZView *view)
 {
-    Relation rel = zinspect_open(PG_GETARG_OID(0), true);
+    Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_ROWS);
 
     zview_open(view, rel, zundo_for(rel), zinspect_block(rel, PG_GETARG_INT64(1)),
                BUFFER_LOCK_SHARE, NULL);
@@ -25,6 +25,20 @@ static void close_page(ZView *view)
 static const char *pointer_text(ZLink link)
 {
     return link.block != 0 ? psprintf("%u:%u", link.block, link.recno) : NULL;
+}
+
+PG_FUNCTION_INFO_V1(zheap_page_image);
+Datum zheap_page_image(PG_FUNCTION_ARGS)
+{
+    Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_ROWS);
+    bytea *image = palloc(VARHDRSZ + BLCKSZ);
+    PGIOAlignedBlock copy;
+
+    zbuffer_copy(rel, zinspect_block(rel, PG_GETARG_INT64(1)), &copy);
+    relation_close(rel, AccessShareLock);
+    SET_VARSIZE(image, VARHDRSZ + BLCKSZ);
+    memcpy(VARDATA(image), copy.data, BLCKSZ);
+    PG_RETURN_BYTEA_P(image);
 }
 
 PG_FUNCTION_INFO_V1(zheap_page_header);

@@ -122,7 +122,7 @@ PG_FUNCTION_INFO_V1(zheap_page_items);
 Datum zheap_page_items(PG_FUNCTION_ARGS)
 {
     ZResult result = zresult_begin(fcinfo);
-    Relation rel = zinspect_open(PG_GETARG_OID(0), true);
+    Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_ROWS);
     PageCopy *copy = copy_page(rel, PG_GETARG_INT64(1));
     Page page = copy->page.data;
 
@@ -133,7 +133,8 @@ Datum zheap_page_items(PG_FUNCTION_ARGS)
         const ZEvent *newest = has_row ? next_event(&copy->history, offset, &(int){0}) : NULL;
         ZRow row = has_row ? zview_row_in(&copy->view, page, offset) : (ZRow){0};
         bool decodable = has_row && can_decode(copy, row, newest);
-        ZValues values = decodable ? zvalues_of(rel, zrow_image(row)) : (ZValues){0};
+        ZValues values =
+            decodable ? zvalues_of(rel, copy->view.block, zrow_image(row)) : (ZValues){0};
 
         CHECK_FOR_INTERRUPTS();
         zresult_add(&result, Int32GetDatum(offset));
@@ -176,7 +177,8 @@ static void emit_versions(ZResult *result, PageCopy *copy, OffsetNumber offset)
     for (int next = 0;; first = false) {
         const ZEvent *event = next_event(&copy->history, offset, &next);
         bool decodable = can_decode(copy, row, event);
-        ZValues after = decodable ? zvalues_of(rel, zimage_copy(zrow_image(row))) : (ZValues){0};
+        ZValues after = decodable ? zvalues_of(rel, copy->view.block, zimage_copy(zrow_image(row)))
+                                  : (ZValues){0};
         bool live = first && is_live(row, event);
 
         CHECK_FOR_INTERRUPTS();
@@ -186,7 +188,8 @@ static void emit_versions(ZResult *result, PageCopy *copy, OffsetNumber offset)
         bool has_older = event && !copy->history.lost &&
                          zread_try_revert(&copy->view, row, &copy->history, event);
         bool compares = has_older && decodable && event->op == ZOP_UPDATE;
-        ZValues before = compares ? zvalues_of(rel, zrow_image(row)) : (ZValues){0};
+        ZValues before =
+            compares ? zvalues_of(rel, copy->view.block, zrow_image(row)) : (ZValues){0};
 
         zresult_add_if(result, event != NULL, UInt64GetDatum(event ? event->top : 0));
         zresult_add_text(result, zxid_status_name(event ? event->status : ZXID_FROZEN));
@@ -204,7 +207,7 @@ PG_FUNCTION_INFO_V1(zheap_row_versions);
 Datum zheap_row_versions(PG_FUNCTION_ARGS)
 {
     ZResult result = zresult_begin(fcinfo);
-    Relation rel = zinspect_open(PG_GETARG_OID(0), true);
+    Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_ROWS);
     ItemPointer tid = (ItemPointer)PG_GETARG_POINTER(1);
     PageCopy *copy = copy_page(rel, ItemPointerGetBlockNumberNoCheck(tid));
 

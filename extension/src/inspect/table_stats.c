@@ -1,24 +1,18 @@
 /*
- * The SQL functions behind stat_slots and stat_fragmentation.
+ * The SQL functions behind the views that have a row per table.
  */
 #include "inspect/access.h"
-#include "mvcc/view.h"
 #include "shared/counters.h"
+#include "shared/dbstats.h"
+#include "shared/persist.h"
 
 #include "access/relation.h"
 #include "access/reloptions.h"
-#include "access/xlog.h"
 #include "catalog/pg_type.h"
-#include "common/pg_prng.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/sampling.h"
 #include "utils/timestamp.h"
-
-#include <math.h>
-
-#define SAMPLE_BLOCKS 1000
 
 static Datum writers_histogram(const ZTableTotals *totals)
 {
@@ -41,7 +35,8 @@ Datum zheap_stat_get_tables(PG_FUNCTION_ARGS)
     HASH_SEQ_STATUS scan;
     ZTableTotals *totals;
 
-    hash_seq_init(&scan, zcounters_totals());
+    zpersist_load();
+    hash_seq_init(&scan, zcounters_totals(MyDatabaseId));
     while ((totals = hash_seq_search(&scan)) != NULL) {
         const ZSpaceSample *sample = &totals->sample;
         bool sampled = sample->time != 0;
@@ -52,6 +47,8 @@ Datum zheap_stat_get_tables(PG_FUNCTION_ARGS)
                 zresult_add(&result, writers_histogram(totals));
             zresult_add(&result, UInt64GetDatum(totals->values[counter]));
         }
+        zresult_add(&result, Int64GetDatum(totals->undo.retained));
+        zresult_add(&result, Int64GetDatum(totals->undo.rollback));
         zresult_add_if(&result, sampled, Int64GetDatum(sample->live_bytes));
         zresult_add_if(&result, sampled, Int64GetDatum(sample->dead_bytes));
         zresult_add_if(&result, sampled, Int64GetDatum(sample->free_bytes));
@@ -59,6 +56,29 @@ Datum zheap_stat_get_tables(PG_FUNCTION_ARGS)
         zresult_add_if(&result, sampled, TimestampTzGetDatum(sample->time));
         zresult_add_if(&result, totals->reset_time != 0, TimestampTzGetDatum(totals->reset_time));
         zresult_emit(&result);
+    }
+    return (Datum)0;
+}
+
+PG_FUNCTION_INFO_V1(zheap_stat_get_moves);
+Datum zheap_stat_get_moves(PG_FUNCTION_ARGS)
+{
+    ZResult result = zresult_begin(fcinfo);
+    HASH_SEQ_STATUS scan;
+    ZTableTotals *totals;
+
+    zpersist_load();
+    hash_seq_init(&scan, zcounters_totals(MyDatabaseId));
+    while ((totals = hash_seq_search(&scan)) != NULL) {
+        for (int i = 0; i < ZCOUNT_COLUMNS && totals->columns[i].attnum != 0; i++) {
+            zresult_add(&result, ObjectIdGetDatum(totals->relid));
+            zresult_add(&result, Int16GetDatum(totals->columns[i].attnum));
+            zresult_add_text(&result, totals->columns[i].is_foreign_key ? "foreign key" : "index");
+            zresult_add(&result, UInt64GetDatum(totals->columns[i].count));
+            zresult_add_if(&result, totals->reset_time != 0,
+                           TimestampTzGetDatum(totals->reset_time));
+            zresult_emit(&result);
+        }
     }
     return (Datum)0;
 }
@@ -91,7 +111,7 @@ Datum zheap_stat_get_table_bytes(PG_FUNCTION_ARGS)
         PG_RETURN_NULL();
     Relation rel = try_relation_open(relid, NoLock);
     bool known = rel != NULL && RELKIND_HAS_TABLE_AM(rel->rd_rel->relkind) &&
-                 smgrexists(RelationGetSmgr(rel), MAIN_FORKNUM);
+                 (RelationIsPermanent(rel) || smgrexists(RelationGetSmgr(rel), MAIN_FORKNUM));
     int64 bytes = known ? (int64)table_relation_size(rel, MAIN_FORKNUM) : 0;
 
     if (rel != NULL)
@@ -102,80 +122,20 @@ Datum zheap_stat_get_table_bytes(PG_FUNCTION_ARGS)
     PG_RETURN_INT64(bytes);
 }
 
-typedef struct PageSpace {
-    double live; /* rows with their line pointers */
-    double dead; /* deleted rows, slack and dead line pointers */
-    double free;
-} PageSpace;
-
-static PageSpace measure_page(ZView *view)
-{
-    PageSpace space = {.free = PageIsNew(view->page) ? BLCKSZ : (double)zpage_gap(view->page)};
-
-    for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(view->page); offset++) {
-        ItemId item = PageGetItemId(view->page, offset);
-        Size bytes = sizeof(ItemIdData) + (ItemIdIsNormal(item) ? ItemIdGetLength(item) : 0);
-        Size live = 0;
-
-        if (ItemIdIsNormal(item) && !zrow_is_deleted(zview_row(view, offset)))
-            live = bytes - zrow_slack(zview_row(view, offset));
-        space.live += (double)live;
-        *(ItemIdIsUsed(item) ? &space.dead : &space.free) += (double)(bytes - live);
-    }
-    return space;
-}
-
-PG_FUNCTION_INFO_V1(zheap_sample_fragmentation);
-Datum zheap_sample_fragmentation(PG_FUNCTION_ARGS)
-{
-    Relation rel = zinspect_open(PG_GETARG_OID(0), false);
-    BlockNumber nblocks = RelationGetNumberOfBlocks(rel);
-    BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKREAD);
-    BlockSamplerData sampler;
-    double count =
-        BlockSampler_Init(&sampler, nblocks, SAMPLE_BLOCKS, pg_prng_uint32(&pg_global_prng_state));
-    PageSpace sum = {0};
-    double live_squares = 0;
-
-    while (BlockSampler_HasMore(&sampler)) {
-        ZView view;
-
-        CHECK_FOR_INTERRUPTS();
-        zview_open(&view, rel, zundo_for(rel), BlockSampler_Next(&sampler), BUFFER_LOCK_SHARE,
-                   strategy);
-        PageSpace space = measure_page(&view);
-
-        zview_close(&view);
-        sum = (PageSpace){sum.live + space.live, sum.dead + space.dead, sum.free + space.free};
-        live_squares += space.live * space.live;
-    }
-
-    double scale = count > 0 ? nblocks / count : 0;
-    ZSpaceSample sample = {GetCurrentTimestamp(), llround(sum.live * scale),
-                           llround(sum.dead * scale), llround(sum.free * scale)};
-
-    /* The 95% interval of live_bytes, as a share of the table's size. */
-    if (count < nblocks) {
-        double variance = Max(live_squares - sum.live * sum.live / count, 0) / (count - 1);
-
-        sample.error_percent = 100 * 1.96 * sqrt(variance / count * (1 - count / nblocks)) / BLCKSZ;
-    }
-    zcounters_store_sample(RelationGetRelid(rel), &sample);
-    FreeAccessStrategy(strategy);
-    relation_close(rel, AccessShareLock);
-    PG_RETURN_VOID();
-}
-
 PG_FUNCTION_INFO_V1(zheap_stat_reset);
 Datum zheap_stat_reset(PG_FUNCTION_ARGS)
 {
-    if (!PG_ARGISNULL(0)) {
-        relation_close(zinspect_open(PG_GETARG_OID(0), false), NoLock);
-        zcounters_reset(PG_GETARG_OID(0));
+    zpersist_load();
+    if (PG_ARGISNULL(0)) {
+        zcounters_reset(InvalidOid);
+        zdbstats_reset();
         PG_RETURN_VOID();
     }
-    zcounters_reset(InvalidOid);
-    for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED && !RecoveryInProgress(); kind++)
-        zspace_reset_counters(zundo_open(kind, false)->space);
+    Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_NOTHING);
+
+    zcounters_reset(RelationGetRelid(rel));
+    if (OidIsValid(rel->rd_rel->reltoastrelid))
+        zcounters_reset(rel->rd_rel->reltoastrelid);
+    relation_close(rel, NoLock);
     PG_RETURN_VOID();
 }

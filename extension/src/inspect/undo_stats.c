@@ -1,74 +1,93 @@
 /*
- * The SQL functions behind stat_undo and stat_undo_holders, and zheap.discard_undo().
+ * The SQL functions behind the views of a database's undo, and zheap.discard_undo().
  * Undo is counted in whole pages, for logged and unlogged tables together.
  */
 #include "inspect/access.h"
-#include "mvcc/xid.h"
+#include "inspect/undo_state.h"
+#include "shared/dbstats.h"
+#include "undo/meta.h"
 #include "worker/cap.h"
+#include "worker/progress.h"
 
 #include "access/xlog.h"
-#include "storage/procarray.h"
 #include "tcop/utility.h"
+#include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include <sys/statvfs.h>
+
+/* Undo that takes longer than this to fill is not growing in earnest. */
+#define FAR_FUTURE_SECONDS (365.0 * SECS_PER_DAY)
+
 typedef struct UndoTotals {
-    int64 active;
-    int64 rollback;
-    int64 held;
-    int64 discardable;
+    int64 blocks[ZSTATE_FREE];
+    int64 retained;
     int64 allocated;
-    int64 written;
-    int64 discarded;
+    int64 quarantined;
     ZXid mark;
-    TimestampTz last_discard_time;
-    TimestampTz reset_time;
 } UndoTotals;
-
-static void add_blocks(ZUndo *undo, UndoTotals *totals)
-{
-    ZXid horizon = zxid_widen(GetOldestNonRemovableTransactionId(undo->file));
-    ZSpaceScan scan = {.space = undo->space};
-    ZXid writer = 0;
-    ZXidStatus status = ZXID_FROZEN;
-
-    while (zspace_next(&scan)) {
-        if (scan.entry.blocker != writer) {
-            writer = scan.entry.blocker;
-            status =
-                writer != 0 && writer >= zundo_mark(undo) ? zxid_status(undo, writer) : ZXID_FROZEN;
-        }
-        if (zxid_is_open(status))
-            totals->active++;
-        else if (status == ZXID_ABORTED || (scan.entry.flags & ZBLOCK_ROLLBACK))
-            totals->rollback++;
-        else if (scan.entry.newest >= horizon)
-            totals->held++;
-        else
-            totals->discardable++;
-    }
-}
 
 static void add_store(ZUndo *undo, UndoTotals *totals)
 {
-    ZUndoSpace *space = undo->space;
+    const ZUndoMeta *meta = undo->space ? zmeta_lists(undo) : zmeta_read(undo);
     ZXid mark = zundo_mark(undo);
 
-    add_blocks(undo, totals);
-    LWLockAcquire(&space->lock, LW_SHARED);
-    totals->allocated += space->nblocks;
-    totals->written += (int64)space->written_blocks;
-    totals->discarded += (int64)space->discarded_blocks;
-    totals->last_discard_time = Max(totals->last_discard_time, space->last_discard_time);
-    totals->reset_time = Max(totals->reset_time, space->reset_time);
+    for (int i = 0; i < meta->nranges; i++)
+        totals->quarantined += meta->ranges[i].count;
+    totals->allocated += zundo_length(undo);
     /* The mark of a store that holds nothing moves only with VACUUM, and holds nothing back. */
-    if (mark != 0 && (totals->mark == 0 || (space->nused > 0 && mark < totals->mark)))
-        totals->mark = mark;
-    LWLockRelease(&space->lock);
+    if (totals->mark == 0 || (undo->space->nused > 0 && mark < totals->mark))
+        totals->mark =
+            undo->space && undo->space->nblocks == 0 ? zxid_widen(undo->frozen_xid) : mark;
+    if (undo->space == NULL)
+        return;
+
+    ZSpaceScan scan = {.space = undo->space};
+    ZStateJudge judge = zstate_judge(undo);
+
+    for (; zspace_next(&scan); totals->retained++)
+        totals->blocks[zstate_of(&judge, &scan.entry)]++;
 }
 
-static void add_bytes(ZResult *result, bool known, int64 blocks)
+static void add_bytes(ZResult *result, bool known, uint64 blocks)
 {
-    zresult_add_if(result, known, Int64GetDatum(blocks * BLCKSZ));
+    zresult_add_if(result, known, UInt64GetDatum(blocks * BLCKSZ));
+}
+
+static void add_time(ZResult *result, TimestampTz time)
+{
+    zresult_add_if(result, time != 0, TimestampTzGetDatum(time));
+}
+
+static void add_rates(ZResult *result, bool known, int64 retained)
+{
+    double written;
+    double discarded;
+
+    known = zdbstats_rates(&written, &discarded) && known;
+    zresult_add_if(result, known, Float8GetDatum(written * BLCKSZ));
+    zresult_add_if(result, known, Float8GetDatum(discarded * BLCKSZ));
+
+    bool grows = known && written > discarded && zcap_blocks() != InvalidBlockNumber;
+    double seconds = grows ? (double)Max(zcap_blocks() - retained, 0) / (written - discarded) : 0;
+    Interval *left = palloc0(sizeof(Interval));
+
+    left->time = (int64)Min(seconds, FAR_FUTURE_SECONDS) * USECS_PER_SEC;
+    zresult_add_if(result, grows && seconds < FAR_FUTURE_SECONDS, IntervalPGetDatum(left));
+}
+
+/* What it takes to weigh all caps against the disk, which a client cannot see. */
+static void add_disk(ZResult *result, bool known, Relation file)
+{
+    struct statvfs disk = {0};
+    bool measured = statvfs(GetDatabasePath(MyDatabaseId, file->rd_locator.spcOid), &disk) == 0;
+    List *databases = NIL;
+    ListCell *cell;
+
+    zresult_add_if(result, measured, UInt64GetDatum((uint64)disk.f_bavail * disk.f_frsize));
+    foreach (cell, zspace_list(false))
+        databases = list_append_unique_oid(databases, ((ZSharedKey *)lfirst(cell))->database);
+    zresult_add_if(result, known, Int32GetDatum(list_length(databases)));
 }
 
 PG_FUNCTION_INFO_V1(zheap_stat_get_undo);
@@ -82,34 +101,123 @@ Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
     /* A standby replays undo without keeping track of its use. */
     bool known = logged->space != NULL;
 
-    if (known) {
-        add_store(logged, &totals);
+    add_store(logged, &totals);
+    if (known)
         add_store(zundo_open(ZUNDO_UNLOGGED, false), &totals);
-    } else {
-        totals.allocated = smgrnblocks(RelationGetSmgr(logged->file), MAIN_FORKNUM);
-        totals.mark = zundo_current_mark(logged);
-    }
+    zdbstats_tick(totals.retained, NULL);
+    ZDbTotals counted = zdbstats_totals(MyDatabaseId);
 
-    add_bytes(&result, known, totals.active + totals.rollback + totals.held + totals.discardable);
-    add_bytes(&result, known, totals.active);
-    add_bytes(&result, known, totals.rollback);
-    add_bytes(&result, known, totals.held);
-    add_bytes(&result, known, totals.discardable);
+    add_bytes(&result, known, totals.retained);
+    for (ZBlockState state = 0; state < ZSTATE_FREE; state++)
+        add_bytes(&result, known, totals.blocks[state]);
     add_bytes(&result, true, totals.allocated);
     add_bytes(&result, zcap_blocks() != InvalidBlockNumber, zcap_blocks());
-    add_bytes(&result, known, totals.written);
-    add_bytes(&result, known, totals.discarded);
-    for (ZUndoCounter counter = 0; counter < ZUNDO_COUNT_END; counter++)
-        zresult_add_if(&result, known, UInt64GetDatum(known ? logged->space->events[counter] : 0));
-    zresult_add_if(&result, totals.mark != 0,
-                   Int64GetDatum((int64)(U64FromFullTransactionId(ReadNextFullTransactionId()) -
-                                         totals.mark)));
+    add_bytes(&result, known, counted.values[ZDB_WRITTEN_BLOCKS]);
+    add_bytes(&result, known, counted.values[ZDB_DISCARDED_BLOCKS]);
+    add_rates(&result, known, totals.retained);
+    zresult_add_if(&result, known, UInt64GetDatum(counted.values[ZDB_FORCED_DISCARDS]));
+    zresult_add(&result, UInt64GetDatum(counted.values[ZDB_SNAPSHOT_ERRORS]));
+    zresult_add_if(&result, known, UInt64GetDatum(counted.values[ZDB_LIMIT_ERRORS]));
+    zresult_add(&result, UInt64GetDatum(counted.values[ZDB_CORRUPTION_ERRORS]));
+    zresult_add(&result, Int64GetDatum(totals.quarantined));
+    zresult_add(&result, UInt64GetDatum(zxid_next() - totals.mark));
     zresult_add_if(&result, pid != 0, Int32GetDatum(pid));
-    zresult_add_if(&result, totals.last_discard_time != 0,
-                   TimestampTzGetDatum(totals.last_discard_time));
-    zresult_add_if(&result, totals.reset_time != 0, TimestampTzGetDatum(totals.reset_time));
+    add_time(&result, counted.last_discard_time);
+    add_disk(&result, known, logged->file);
+    add_time(&result, counted.reset_time);
     zresult_emit(&result);
     return (Datum)0;
+}
+
+PG_FUNCTION_INFO_V1(zheap_stat_get_undo_history);
+Datum zheap_stat_get_undo_history(PG_FUNCTION_ARGS)
+{
+    ZResult result = zresult_begin(fcinfo);
+    bool known = zundo_open(ZUNDO_LOGGED, false)->space != NULL;
+    ZMinute *minutes = palloc(ZDB_HISTORY_MINUTES * sizeof(ZMinute));
+
+    zdbstats_tick(known ? zcap_used_blocks() : 0, NULL);
+    const ZMinute *end = minutes + zdbstats_history(MyDatabaseId, minutes);
+
+    for (const ZMinute *minute = minutes; minute < end; minute++) {
+        const ZHolder *holder = &minute->holder;
+
+        add_time(&result, Min(minute->end_time, GetCurrentTimestamp()));
+        add_bytes(&result, known, minute->values[ZDB_WRITTEN_BLOCKS]);
+        add_bytes(&result, known, minute->values[ZDB_DISCARDED_BLOCKS]);
+        add_bytes(&result, known, minute->peak_blocks);
+        for (ZDbCounter counter = ZDB_FORCED_DISCARDS; counter <= ZDB_LIMIT_ERRORS; counter++)
+            zresult_add(&result, UInt64GetDatum(minute->values[counter]));
+        zresult_add_if(&result, holder->pid != 0, Int32GetDatum(holder->pid));
+        zresult_add_text(&result, minute->has_holder ? NameStr(holder->name) : NULL);
+        add_time(&result, holder->xact_start);
+        zresult_emit(&result);
+    }
+    return (Datum)0;
+}
+
+/* A row for each run of blocks that wait for one transaction's rollback. The view sums them. */
+PG_FUNCTION_INFO_V1(zheap_stat_get_rollbacks);
+Datum zheap_stat_get_rollbacks(PG_FUNCTION_ARGS)
+{
+    ZResult result = zresult_begin(fcinfo);
+
+    for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED && !RecoveryInProgress(); kind++) {
+        ZUndo *undo = zundo_open(kind, false);
+        ZSpaceScan scan = {.space = undo->space, .without = ZBLOCK_CLEAN};
+        ZStateJudge judge = zstate_judge(undo);
+        ZXid xid = 0;
+        BlockNumber waiting = 0;
+
+        for (bool more = true; more;) {
+            more = zspace_next(&scan);
+            if (more && zstate_of(&judge, &scan.entry) != ZSTATE_ROLLBACK)
+                continue;
+            if (waiting > 0 && (!more || scan.entry.blocker != xid)) {
+                ZRollbackProgress progress = zprogress_of(undo->space, xid);
+
+                zresult_add(&result, BoolGetDatum(kind == ZUNDO_UNLOGGED));
+                zresult_add(&result, UInt64GetDatum(xid));
+                add_time(&result, progress.start_time);
+                add_bytes(&result, true, waiting);
+                add_bytes(&result, true, progress.done_blocks);
+                zresult_emit(&result);
+                waiting = 0;
+            }
+            xid = scan.entry.blocker;
+            waiting++;
+        }
+    }
+    return (Datum)0;
+}
+
+/* The newest xid of every block in use, in order. */
+typedef struct BlockAges {
+    Size count;
+    ZXid newest[FLEXIBLE_ARRAY_MEMBER];
+} BlockAges;
+
+#define ST_SORT sort_xids
+#define ST_ELEMENT_TYPE ZXid
+#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+static BlockAges *list_ages(MemoryContext memory)
+{
+    Size room = (Size)zcap_used_blocks() + MaxBackends;
+    BlockAges *ages = MemoryContextAllocHuge(memory, sizeof(BlockAges) + room * sizeof(ZXid));
+
+    ages->count = 0;
+    for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED; kind++) {
+        ZSpaceScan scan = {.space = zundo_open(kind, false)->space};
+
+        while (ages->count < room && zspace_next(&scan))
+            ages->newest[ages->count++] = scan.entry.newest;
+    }
+    sort_xids(ages->newest, ages->count);
+    return ages;
 }
 
 /* The bytes that cannot be discarded while the horizon stays at an xid. */
@@ -117,17 +225,25 @@ PG_FUNCTION_INFO_V1(zheap_stat_get_undo_since);
 Datum zheap_stat_get_undo_since(PG_FUNCTION_ARGS)
 {
     ZXid horizon = zxid_widen(PG_GETARG_TRANSACTIONID(0));
-    int64 blocks = 0;
 
     if (RecoveryInProgress())
         PG_RETURN_NULL();
-    for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED; kind++) {
-        ZSpaceScan scan = {.space = zundo_open(kind, false)->space};
+    /* One look at the blocks serves all of a query's holders. */
+    if (fcinfo->flinfo->fn_extra == NULL)
+        fcinfo->flinfo->fn_extra = list_ages(fcinfo->flinfo->fn_mcxt);
 
-        while (zspace_next(&scan))
-            blocks += scan.entry.newest >= horizon;
+    const BlockAges *ages = fcinfo->flinfo->fn_extra;
+    Size low = 0;
+
+    for (Size high = ages->count; low < high;) {
+        Size middle = low + (high - low) / 2;
+
+        if (ages->newest[middle] < horizon)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    PG_RETURN_INT64(blocks * BLCKSZ);
+    PG_RETURN_UINT64((uint64)(ages->count - low) * BLCKSZ);
 }
 
 PG_FUNCTION_INFO_V1(zheap_stat_get_xid8);

@@ -214,8 +214,6 @@ static bool wait_for(ZClaim *claim, const Verdict *verdict)
                  !zhistory_find_own(&claim->view, &any_lock, &held);
 
     zview_unlock(&claim->view);
-    if (verdict->blocker >= U64FromFullTransactionId(ReadNextFullTransactionId()))
-        zheap_damaged(rel, claim->view.block, "it names a transaction of the future");
 
     if (queue) {
         if (claim->wait == LockWaitBlock)
@@ -237,7 +235,7 @@ TM_Result zclaim(const ZWriter *writer, ZClaim *claim)
     Buffer buffer = InvalidBuffer;
 
     for (;;) {
-        buffer = ReleaseAndReadBuffer(buffer, writer->rel, ItemPointerGetBlockNumber(&claim->tid));
+        buffer = zbuffer_switch(buffer, writer->rel, ItemPointerGetBlockNumber(&claim->tid));
         zview_lock(&claim->view, writer->rel, writer->undo, buffer, BUFFER_LOCK_EXCLUSIVE);
 
         Verdict verdict = judge(claim);
@@ -247,6 +245,7 @@ TM_Result zclaim(const ZWriter *writer, ZClaim *claim)
         if (verdict.step == STEP_FOLLOW) {
             zview_unlock(&claim->view);
             leave_queue(claim);
+            ztrail_step(&claim->trail, writer->rel, verdict.next);
             claim->tid = verdict.next;
             claim->mover = 0;
         } else if (!wait_for(claim, &verdict)) {

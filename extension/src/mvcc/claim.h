@@ -6,6 +6,7 @@
 #define ZHEAP_CLAIM_H
 
 #include "mvcc/read.h"
+#include "mvcc/trail.h"
 #include "mvcc/write.h"
 
 typedef struct ZClaim {
@@ -37,6 +38,7 @@ typedef struct ZClaim {
     ZEvent passed_move; /* xid 0 if there was none */
     ItemPointerData moved_to;
 
+    ZTrail trail;
     LOCKMODE queued; /* the tuple lock that keeps our place among the waiters, or NoLock */
 } ZClaim;
 

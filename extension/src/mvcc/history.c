@@ -8,10 +8,11 @@
  */
 #include "mvcc/history.h"
 
+#include "mvcc/loss.h"
+
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "utils/memutils.h"
-#include "utils/timestamp.h"
 
 /* The backend's own history gives back memory beyond this. */
 #define KEPT_EVENTS 8192
@@ -155,20 +156,27 @@ static inline bool wanted(const ZLens *lens, const ZUndoRecord *record, ZXidStat
     return status != ZXID_MINE || record->cid >= lens->cid;
 }
 
-void zhistory_too_old(ZView *view)
+static void note_loss(Walk *walk, ZXid xid)
 {
-    ZUndoMeta meta = zundo_read_meta(view->undo);
+    if (walk->lens->kind < ZLENS_HORIZON)
+        zloss_too_old(walk->view->undo, walk->view->rel);
+    walk->history->lost = Max(walk->history->lost, xid);
+}
 
-    zundo_count(ZUNDO_COUNT_SNAPSHOT_ERRORS);
-    ereport(
-        ERROR, errcode(MAKE_SQLSTATE('7', '2', '0', '0', '0')), errmsg("snapshot too old"),
-        errdetail("Old rows of table \"%s\" that this snapshot needs were discarded %s, last at "
-                  "%s.",
-                  RelationGetRelationName(view->rel),
-                  meta.lost_by_user ? "by a forced discard" : "at the cap on undo",
-                  timestamptz_to_str(meta.lost_time)),
-        errhint("Run the transaction again. To keep old rows for longer, raise "
-                "zheap.max_undo_size or set zheap.undo_limit_action to \"error\"."));
+/* Only slots of committed transactions are discarded by force. */
+static void judge_lost_overflow(Walk *walk, ZXid bound)
+{
+    const ZLens *lens = walk->lens;
+    bool seen = lens->kind == ZLENS_LATEST;
+
+    if (lens->kind == ZLENS_SNAPSHOT)
+        seen = !zloss_concerns(lens->snapshot, bound);
+    else if (lens->kind == ZLENS_HORIZON)
+        seen = GlobalVisTestIsRemovableFullXid(lens->horizon, FullTransactionIdFromU64(bound));
+    if (seen)
+        walk->history->newest_seen = bound;
+    else
+        note_loss(walk, bound);
 }
 
 static void walk_slot(Walk *walk, int number)
@@ -189,10 +197,8 @@ static void walk_slot(Walk *walk, int number)
             !can_skip(walk, known, status)) {
             ZUndoFound found = zundo_read(&walk->reader, link, below, &record);
 
-            if (found == ZUNDO_LOST && walk->lens->kind < ZLENS_HORIZON)
-                zhistory_too_old(view);
             if (found == ZUNDO_LOST)
-                walk->history->lost = Max(walk->history->lost, link.xid);
+                note_loss(walk, link.xid);
             if (found != ZUNDO_FOUND)
                 return;
             known = &record;
@@ -318,6 +324,8 @@ ZHistory *zhistory_collect(ZView *view, const ZLens *lens, ZHistory *into)
     walk.met_own_change = false;
     walk.bound =
         lens->offset ? zpage_row_bound(view->page, zview_row(view, lens->offset)) : UINT64_MAX;
+    if (unlikely(view->lost_overflow != 0))
+        judge_lost_overflow(&walk, view->lost_overflow);
     zundo_reader_open(&walk.reader, view->undo, view->rel, view->block);
     for (int i = 0; i < view->nslots; i++) {
         int before = history->count;

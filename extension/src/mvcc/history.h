@@ -89,9 +89,6 @@ extern void zhistory_init(ZHistory *history);
 /* With NULL, uses the backend's own history, which lasts until the next such call. */
 extern ZHistory *zhistory_collect(ZView *view, const ZLens *lens, ZHistory *into);
 
-/* Raises error 72000. */
-extern void zhistory_too_old(ZView *view);
-
 /* Which of the current transaction's records on a row to look for. */
 typedef struct ZOwnQuery {
     OffsetNumber offset;

@@ -4,6 +4,7 @@
 #include "mvcc/prune.h"
 #include "mvcc/rollback.h"
 #include "page/patch.h"
+#include "shared/stop.h"
 
 #include "storage/predicate.h"
 
@@ -130,6 +131,7 @@ void zmodify_move(const ZWriter *writer, ZClaim *claim, ZImage image, ItemPointe
     if (!zinsert_here(writer, &claim->view, image, new_tid)) {
         zmodify_pause(writer, claim);
         zinsert(writer, &(ZInsert){.images = &image, .tids = new_tid, .count = 1});
+        zstop("move");
         zmodify_resume(writer, claim);
     }
     List *lockers = other_lockers(claim);

@@ -5,6 +5,7 @@
 #include "mvcc/prune.h"
 
 #include "mvcc/rollback.h"
+#include "shared/stop.h"
 #include "wal/log.h"
 
 static void apply(ZView *view, const ZPrunePlan *plan, TransactionId conflict)
@@ -14,6 +15,7 @@ static void apply(ZView *view, const ZPrunePlan *plan, TransactionId conflict)
     if (!zpage_compact(view->page, plan, result.data))
         zheap_damaged(view->rel, view->block, "its rows overlap");
     zlog_prune(view->rel, view->buffer, result.data, plan, conflict);
+    zstop("prune");
 }
 
 bool zprune_is_unindexed(Relation rel)
@@ -88,9 +90,9 @@ bool zprune_if_due(ZView *view, bool unindexed, ZCounters *counters)
     if (!TransactionIdIsValid(hint))
         return false;
     /* Pages are never frozen, so the hint may be so old that it seems to lie in the future. */
-    if (!view->quiet && TransactionIdIsNormal(hint) &&
-        !GlobalVisTestIsRemovableXid(zview_horizon(view), hint) &&
-        TransactionIdPrecedes(hint, ReadNextTransactionId()))
+    if (!view->quiet && TransactionIdIsNormal(hint) && zxid_is_assigned(zxid_widen(hint)) &&
+        !GlobalVisTestIsRemovableFullXid(zview_horizon(view),
+                                         FullTransactionIdFromU64(zxid_widen(hint))))
         return false;
     zprune(view, unindexed, counters);
     return true;
@@ -115,8 +117,7 @@ void zprune_set_all_visible(ZView *view, TransactionId conflict)
 
     visibilitymap_pin(view->rel, view->block, &map);
     if (!PageIsAllVisible(view->page) || !VM_ALL_VISIBLE(view->rel, view->block, &map)) {
-        PageSetAllVisible(view->page);
-        MarkBufferDirty(view->buffer);
+        zlog_all_visible(view->rel, view->buffer);
         visibilitymap_set(view->rel, view->block, view->buffer, InvalidXLogRecPtr, map, conflict,
                           VISIBILITYMAP_VALID_BITS);
     }

@@ -1,5 +1,6 @@
 #include "mvcc/rollback.h"
 
+#include "shared/stop.h"
 #include "wal/log.h"
 
 /* A WAL record's data for one block must stay below 64 kB. */
@@ -19,14 +20,15 @@ static void log_batch(ZView *view, ZViewSlot *slot, Page result, const char *ste
     zundo_reader_close(&home);
 }
 
-/* Works on a copy of the page, so that damage is found before anything has changed. */
-static void roll_back_batch(ZView *view, ZViewSlot *slot)
+/* Works on a copy of the page, so that damage is found before anything has changed. Returns
+ * the change number reached. */
+static uint64 roll_back_batch(ZView *view, ZViewSlot *slot, uint64 below)
 {
     static char steps[STEPS_PER_RECORD + ZWAL_EDIT_HEADER + BLCKSZ];
     char *end = steps;
     PGAlignedBlock result;
     ZUndoReader reader;
-    ZUndoRecord record = {.change = UINT64_MAX};
+    ZUndoRecord record = {.change = below};
 
     memcpy(result.data, view->page, BLCKSZ);
     zundo_reader_open(&reader, view->undo, view->rel, view->block);
@@ -58,6 +60,8 @@ static void roll_back_batch(ZView *view, ZViewSlot *slot)
     }
     zundo_reader_close(&reader);
     log_batch(view, slot, result.data, steps, end - steps);
+    zstop("rollback");
+    return record.change;
 }
 
 bool zrollback_page(ZView *view)
@@ -65,10 +69,8 @@ bool zrollback_page(ZView *view)
     bool changed = false;
 
     for (ZViewSlot *slot = view->slots; slot < view->slots + view->nslots; slot++) {
-        while (zview_status(view, slot) == ZXID_ABORTED) {
-            roll_back_batch(view, slot);
-            changed = true;
-        }
+        for (uint64 below = UINT64_MAX; zview_status(view, slot) == ZXID_ABORTED; changed = true)
+            below = roll_back_batch(view, slot, below);
     }
     return changed;
 }

@@ -1,5 +1,7 @@
 #include "mvcc/view.h"
 
+#include "undo/meta.h"
+
 #include "utils/memutils.h"
 
 /* More slots than the server can have transactions, so a longer list is a loop. */
@@ -27,6 +29,9 @@ static inline void add_slots(ZView *view, const ZLink *links, int count, ZLink h
         slot->index = i;
         if (links[i].xid == 0 || links[i].xid < view->mark) {
             slot->status = ZXID_FROZEN;
+        } else if (unlikely(!zxid_is_assigned(links[i].xid))) {
+            zheap_damaged(view->rel, view->block, "slot %d names a transaction that never began",
+                          view->nslots);
         } else {
             slot->status = (links[i].flags & ZLINK_COMMITTED) ? ZXID_COMMITTED : ZXID_UNKNOWN;
             view->quiet = false;
@@ -49,9 +54,14 @@ static void add_overflow(ZView *view, ZLink link)
 
         if (found == ZUNDO_DISCARDED)
             break;
-        /* Overflow pages are never discarded by force. */
-        if (found == ZUNDO_LOST || ++pages > MAX_OVERFLOW_PAGES)
+        if (!zxid_is_plausible(link.xid) || ++pages > MAX_OVERFLOW_PAGES)
             zheap_damaged(view->rel, view->block, "its list of overflow slots is broken");
+        /* A forced discard takes a list from its end, so nothing live lies beyond. */
+        if (found == ZUNDO_LOST) {
+            view->lost_overflow = link.xid;
+            view->quiet = false;
+            break;
+        }
 
         Page page = reader.decoder.page;
 
@@ -68,7 +78,9 @@ void zview_load(ZView *view)
     view->mark = zundo_mark(view->undo);
     view->nslots = view->nlocal = 0;
     view->nfirst_overflow = -1;
+    view->lost_overflow = 0;
     view->quiet = true;
+    zmeta_check_quarantine(view->undo, view->rel, view->block);
     if (PageIsNew(view->page))
         return;
 

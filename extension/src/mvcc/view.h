@@ -31,6 +31,7 @@ typedef struct ZView {
     int nslots;
     int nlocal;
     int nfirst_overflow; /* -1 if there is no overflow page */
+    ZXid lost_overflow;  /* a bound on the slots that were discarded by force, or 0 */
     bool quiet;          /* every slot is frozen */
 } ZView;
 
@@ -43,8 +44,7 @@ extern void zview_load(ZView *view);
 static inline void zview_open(ZView *view, Relation rel, ZUndo *undo, BlockNumber block, int mode,
                               BufferAccessStrategy strategy)
 {
-    zview_lock(view, rel, undo, ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_NORMAL, strategy),
-               mode);
+    zview_lock(view, rel, undo, zbuffer_read(rel, block, strategy), mode);
 }
 
 static inline void zview_unlock(ZView *view)

@@ -1,6 +1,8 @@
 #include "mvcc/write.h"
 
 #include "mvcc/rollback.h"
+#include "page/patch.h"
+#include "shared/stop.h"
 #include "wal/log.h"
 
 #define NO_SLOT (-1)
@@ -54,11 +56,15 @@ static void add_overflow_page(const ZWriter *writer, ZView *view)
     ZPageTail *tail = zpage_tail(view->page);
     ZWalOverflow start = {.birth = Max(writer->xid, tail->overflow_xid)};
 
-    if (view->nfirst_overflow >= 0)
+    if (view->nfirst_overflow >= 0 || view->lost_overflow != 0)
         start.next = (ZLink){.xid = tail->overflow_xid, .block = tail->overflow_block};
     Buffer buffer = zundo_new_page(view->undo, start.birth, ZUNDO_OVERFLOW);
 
+    /* Links to the block's last use may remain, if that was discarded by force. */
+    if (view->undo->space)
+        start.birth = Max(start.birth, pg_atomic_read_u64(&view->undo->space->lost));
     zlog_overflow(view->rel, view->buffer, view->undo, buffer, start);
+    zstop("overflow");
     UnlockReleaseBuffer(buffer);
 }
 
@@ -201,6 +207,7 @@ static void log_with_map(ZLoggedEdit *change)
     if (BufferIsValid(change->map))
         LockBuffer(change->map, BUFFER_LOCK_EXCLUSIVE);
     zlog_edit(change);
+    zstop("write");
     if (BufferIsValid(change->map))
         UnlockReleaseBuffer(change->map);
 }
@@ -215,6 +222,16 @@ static void refresh_view(ZView *view, const ZViewSlot *slot, const ZWrite *write
     view->slots[slot->index].link = link;
     view->slots[slot->index].status = write->author == ZAUTHOR_SELF ? ZXID_MINE : ZXID_UNKNOWN;
     view->quiet = false;
+}
+
+/* On a damaged page, rolling back other rows may have changed this one since the patch was made. */
+static void check_patch(ZView *view, const ZWrite *write)
+{
+    ZRow row = zview_row(view, write->offset);
+    int len = zpatch_result_len(write->data, write->len, zrow_image(row).len);
+
+    if (len < 0 || ZROW_STATE_SIZE + (Size)len > row.space + zpage_gap(view->page))
+        zheap_damaged(view->rel, view->block, "row %u overlaps an aborted change", write->offset);
 }
 
 void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write)
@@ -241,8 +258,11 @@ void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write)
 
     /* Undo is read before the overflow page is locked: a reader holds one undo page at a time. */
     ZUndoRecord head;
-    bool has_head =
-        read_head(view, write, &head) || (zrollback_page(view) && read_head(view, write, &head));
+    bool has_head = read_head(view, write, &head);
+    bool rolled_back = !has_head;
+
+    if (!has_head)
+        has_head = zrollback_page(view) && read_head(view, write, &head);
     ZUndoReader home;
     bool held;
 
@@ -250,7 +270,11 @@ void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write)
     ZViewSlot slot = choose_slot(writer, view, write, &home, &held);
     ZUndoRecord record = build_record(writer, view, write, &slot, held && has_head ? &head : NULL);
 
+    if (rolled_back && write->op == ZOP_UPDATE)
+        check_patch(view, write);
     zundo_prepare(view->undo, &record, &append);
+    if (view->undo->kind != ZUNDO_TEMP && !append.extend_to)
+        zcount(writer->counters, ZCOUNT_UNDO_WRITTEN, append.len + sizeof(uint16));
     change.record = &record;
     change.append = &append;
     change.edit.link = append.link;

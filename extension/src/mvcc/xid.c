@@ -54,13 +54,6 @@ ZXidStatus zxid_status(ZUndo *undo, ZXid xid)
     return zxid_outcome(undo, xid);
 }
 
-ZXid zxid_widen(TransactionId xid)
-{
-    ZXid next = U64FromFullTransactionId(ReadNextFullTransactionId());
-
-    return next + (int32)(xid - (TransactionId)next);
-}
-
 const char *zxid_status_name(ZXidStatus status)
 {
     switch (status) {

@@ -4,6 +4,7 @@
 #ifndef ZHEAP_XID_H
 #define ZHEAP_XID_H
 
+#include "shared/xid8.h"
 #include "undo/store.h"
 
 typedef enum ZXidStatus {
@@ -23,13 +24,17 @@ static inline bool zxid_is_open(ZXidStatus status)
 /* For an xid at or above the mark. */
 extern ZXidStatus zxid_status(ZUndo *undo, ZXid xid);
 
-/* The same, for an xid that a snapshot shows to have ended. This spares the proc array. */
+/* For any xid, or 0. */
+static inline ZXidStatus zxid_status_or_frozen(ZUndo *undo, ZXid xid)
+{
+    return xid != 0 && xid >= zundo_mark(undo) ? zxid_status(undo, xid) : ZXID_FROZEN;
+}
+
+/* For an xid at or above the mark that a snapshot shows to have ended. This spares the proc array.
+ */
 extern ZXidStatus zxid_outcome(ZUndo *undo, ZXid xid);
 
 extern bool zxid_is_mine(ZXid xid);
-
-/* Adds the epoch to an xid that is within 2^31 of the next one. */
-extern ZXid zxid_widen(TransactionId xid);
 
 extern const char *zxid_status_name(ZXidStatus status);
 

@@ -24,7 +24,9 @@ const char *zpage_problem(Page page)
     if (header->pd_lower < SizeOfPageHeaderData || header->pd_lower > header->pd_upper ||
         header->pd_upper > header->pd_special || header->pd_special > BLCKSZ ||
         (special - sizeof(ZPageTail)) % sizeof(ZLink) != 0 ||
-        zpage_nslots(page) > ZPAGE_MAX_SLOTS || PageGetMaxOffsetNumber(page) > ZPAGE_MAX_ROWS)
+        zpage_nslots(page) > ZPAGE_MAX_SLOTS || PageGetMaxOffsetNumber(page) > ZPAGE_MAX_ROWS ||
+        header->pd_lower % sizeof(ItemIdData) != 0 ||
+        (PageIsEmpty(page) && header->pd_upper != header->pd_special))
         return "its header is inconsistent";
     return NULL;
 }

@@ -6,6 +6,7 @@
 #include "access/htup_details.h"
 #include "access/tupmacs.h"
 #include "utils/expandeddatum.h"
+#include "utils/memutils.h"
 
 void zrow_set_image_len(ZRow row, Size len)
 {
@@ -154,32 +155,52 @@ ZImage zimage_form(TupleDesc desc, const Datum *values, const bool *nulls)
     return (ZImage){data, len};
 }
 
+static Size pointer_size(const ZDeform *state, const char *at, Size left)
+{
+    struct varatt_external pointer;
+
+    if (!state->stored)
+        return VARSIZE_EXTERNAL(at);
+    if (left < TOAST_POINTER_SIZE || VARTAG_EXTERNAL(at) != VARTAG_ONDISK)
+        return SIZE_MAX;
+    VARATT_EXTERNAL_GET_POINTER(pointer, at);
+    bool sound = OidIsValid(pointer.va_toastrelid) && pointer.va_toastrelid == state->toast_table &&
+                 pointer.va_rawsize >= VARHDRSZ && AllocSizeIsValid(pointer.va_rawsize) &&
+                 VARATT_EXTERNAL_GET_EXTSIZE(pointer) <= (uint32)pointer.va_rawsize - VARHDRSZ &&
+                 VARATT_EXTERNAL_GET_COMPRESS_METHOD(pointer) < TOAST_INVALID_COMPRESSION_ID &&
+                 (!VARATT_EXTERNAL_IS_COMPRESSED(pointer) ||
+                  VARATT_EXTERNAL_GET_EXTSIZE(pointer) > VARHDRSZ);
+
+    return sound ? TOAST_POINTER_SIZE : SIZE_MAX;
+}
+
 /* The stored length of a variable-length value, or more than `left` if it is damaged. */
-static inline Size stored_size(int attlen, const char *at, Size left)
+static inline Size stored_size(const ZDeform *state, int attlen, const char *at, Size left)
 {
     union {
         varattrib_4b value;
-        char bytes[VARHDRSZ];
+        char bytes[VARHDRSZ_COMPRESSED];
     } header;
 
     if (attlen == -2)
         return strnlen(at, left) + 1;
     if (left < 1)
         return SIZE_MAX;
-    if (VARATT_IS_1B_E(at)) {
-        bool known = left >= VARHDRSZ_EXTERNAL && (VARTAG_EXTERNAL(at) == VARTAG_ONDISK ||
-                                                   VARTAG_EXTERNAL(at) == VARTAG_INDIRECT);
-
-        return known ? VARSIZE_EXTERNAL(at) : SIZE_MAX;
-    }
+    if (VARATT_IS_1B_E(at))
+        return pointer_size(state, at, left);
     if (VARATT_IS_1B(at))
         return VARSIZE_1B(at);
     if (left < VARHDRSZ)
         return SIZE_MAX;
     memcpy(header.bytes, at, VARHDRSZ);
-    Size least = VARATT_IS_4B_C(&header) ? VARHDRSZ_COMPRESSED : VARHDRSZ;
-
-    return VARSIZE_4B(&header) >= least ? VARSIZE_4B(&header) : SIZE_MAX;
+    if (!VARATT_IS_4B_C(&header))
+        return VARSIZE_4B(&header) >= VARHDRSZ ? VARSIZE_4B(&header) : SIZE_MAX;
+    if (left < VARHDRSZ_COMPRESSED || VARSIZE_4B(&header) < VARHDRSZ_COMPRESSED)
+        return SIZE_MAX;
+    memcpy(header.bytes, at, VARHDRSZ_COMPRESSED);
+    return VARDATA_COMPRESSED_GET_COMPRESS_METHOD(&header) < TOAST_INVALID_COMPRESSION_ID
+               ? VARSIZE_4B(&header)
+               : SIZE_MAX;
 }
 
 static const char *spill(ZDeform *state, const char *value, Size size)
@@ -226,7 +247,7 @@ bool zdeform_upto(ZDeform *state, TupleDesc desc, int natts, Datum *values, bool
             continue;
         }
         Size size =
-            att->attlen > 0 ? (Size)att->attlen : stored_size(att->attlen, at, len - offset);
+            att->attlen > 0 ? (Size)att->attlen : stored_size(state, att->attlen, at, len - offset);
 
         if (unlikely(size > len - offset))
             return false;

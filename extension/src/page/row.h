@@ -105,6 +105,10 @@ typedef struct ZDeform {
     int natts;   /* columns done */
     Size offset; /* of the next value; 0 before the first */
 
+    /* An image from a page may point only into its table's TOAST table, and never into memory. */
+    bool stored;
+    Oid toast_table;
+
     /* Aligned copies of by-reference values, which last until the next image. */
     MemoryContext context;
     char *spill;
@@ -118,6 +122,14 @@ static inline void zdeform_start(ZDeform *state, ZImage image)
     state->natts = 0;
     state->offset = 0;
     state->spill_used = 0;
+    state->stored = false;
+}
+
+/* Call after zdeform_start. */
+static inline void zdeform_distrust(ZDeform *state, Oid toast_table)
+{
+    state->stored = true;
+    state->toast_table = toast_table;
 }
 
 /* Decodes up to column `natts`, or the image's last. Returns false if the image is damaged. */

@@ -4,39 +4,95 @@
 
 #define SHARDS 8
 
+/* A column's entry is one word, so that it can be claimed without a lock. */
+#define COLUMN_KEY_SHIFT 48
+#define COLUMN_COUNT_MASK (((uint64)1 << COLUMN_KEY_SHIFT) - 1)
+
+struct ZCounters {
+    ZSharedKey key;
+    TimestampTz reset_time;
+    ZSpaceSample sample; /* these two are in shard 0 only, under the hash table's lock */
+    ZUndoUse undo;
+    pg_atomic_uint64 values[ZCOUNT_END];
+    pg_atomic_uint64 columns[ZCOUNT_COLUMNS];
+};
+
+ZPendingCounts zcounters_pending;
+
 static dshash_table *table(void)
 {
     return zshmem_hash(ZHASH_COUNTERS, sizeof(ZCounters));
 }
 
-static ZCounters *lock_shard(Oid relid, int shard, bool *created)
+static ZCounters *lock_shard(Oid database, Oid relid, int shard, bool *created)
 {
-    ZSharedKey key = {MyDatabaseId, relid, shard};
+    ZSharedKey key = {database, relid, shard};
     bool found;
     ZCounters *entry = dshash_find_or_insert(table(), &key, &found);
 
     if (!found) {
-        entry->reset_time = 0;
-        entry->sample = (ZSpaceSample){0};
+        *entry = (ZCounters){.key = key};
         for (int i = 0; i < ZCOUNT_END; i++)
             pg_atomic_init_u64(&entry->values[i], 0);
+        for (int i = 0; i < ZCOUNT_COLUMNS; i++)
+            pg_atomic_init_u64(&entry->columns[i], 0);
     }
-    *created = !found;
+    if (created)
+        *created = !found;
     return entry;
 }
 
 ZCounters *zcounters_for(Oid relid, bool *created)
 {
-    ZCounters *entry = lock_shard(relid, MyProcNumber % SHARDS, created);
+    ZCounters *entry = lock_shard(MyDatabaseId, relid, MyProcNumber % SHARDS, created);
 
     dshash_release_lock(table(), entry);
     return entry;
 }
 
+void zcounters_flush(void)
+{
+    ZPendingCounts *pending = &zcounters_pending;
+
+    for (int i = 0; i < pending->end; i++) {
+        if (pending->values[i] != 0 && pending->counters != NULL)
+            pg_atomic_fetch_add_u64(&pending->counters->values[i], (int64)pending->values[i]);
+        pending->values[i] = 0;
+    }
+    pending->counters = NULL;
+    pending->events = pending->end = 0;
+}
+
+void zcount_column_move(ZCounters *counters, ZColumnMoves moves)
+{
+    uint64 key = ((uint64)moves.attnum * 2 + moves.is_foreign_key) << COLUMN_KEY_SHIFT;
+
+    for (int i = 0; i < ZCOUNT_COLUMNS; i++) {
+        uint64 seen = pg_atomic_read_u64(&counters->columns[i]);
+
+        if (seen == 0 && pg_atomic_compare_exchange_u64(&counters->columns[i], &seen, key))
+            seen = key;
+        if ((seen & ~COLUMN_COUNT_MASK) == key) {
+            pg_atomic_fetch_add_u64(&counters->columns[i], (int64)moves.count);
+            return;
+        }
+    }
+}
+
+void zcounters_add_undo(Oid relid, ZUndoUse change, uint64 discarded)
+{
+    ZCounters *entry = lock_shard(MyDatabaseId, relid, 0, NULL);
+
+    /* The entry of a dropped table may have been removed since it was added to. */
+    entry->undo.retained = Max(entry->undo.retained + change.retained, 0);
+    entry->undo.rollback = Max(entry->undo.rollback + change.rollback, 0);
+    pg_atomic_fetch_add_u64(&entry->values[ZCOUNT_UNDO_DISCARDED], (int64)discarded);
+    dshash_release_lock(table(), entry);
+}
+
 void zcounters_store_sample(Oid relid, const ZSpaceSample *sample)
 {
-    bool created;
-    ZCounters *entry = lock_shard(relid, 0, &created);
+    ZCounters *entry = lock_shard(MyDatabaseId, relid, 0, NULL);
 
     entry->sample = *sample;
     dshash_release_lock(table(), entry);
@@ -53,7 +109,38 @@ static ZCounters *next_match(dshash_seq_status *scan, Oid database, Oid relid)
     return NULL;
 }
 
-HTAB *zcounters_totals(void)
+static void add_column(ZTableTotals *totals, uint64 word)
+{
+    uint64 key = word >> COLUMN_KEY_SHIFT;
+
+    for (ZColumnMoves *to = totals->columns; to < totals->columns + ZCOUNT_COLUMNS; to++) {
+        if (to->attnum == 0)
+            *to = (ZColumnMoves){(AttrNumber)(key / 2), key % 2};
+        if ((uint64)to->attnum * 2 + to->is_foreign_key == key) {
+            to->count += word & COLUMN_COUNT_MASK;
+            return;
+        }
+    }
+}
+
+static void add_shard(ZTableTotals *totals, ZCounters *entry)
+{
+    totals->reset_time = Max(totals->reset_time, entry->reset_time);
+    if (entry->key.part == 0) {
+        totals->sample = entry->sample;
+        totals->undo = entry->undo;
+    }
+    for (int i = 0; i < ZCOUNT_END; i++)
+        totals->values[i] += pg_atomic_read_u64(&entry->values[i]);
+    for (int i = 0; i < ZCOUNT_COLUMNS; i++) {
+        uint64 word = pg_atomic_read_u64(&entry->columns[i]);
+
+        if (word & COLUMN_COUNT_MASK)
+            add_column(totals, word);
+    }
+}
+
+HTAB *zcounters_totals(Oid database)
 {
     HASHCTL control = {
         .keysize = sizeof(Oid), .entrysize = sizeof(ZTableTotals), .hcxt = CurrentMemoryContext};
@@ -61,20 +148,30 @@ HTAB *zcounters_totals(void)
     dshash_seq_status scan;
     ZCounters *entry;
 
+    zcounters_flush();
     dshash_seq_init(&scan, table(), false);
-    while ((entry = next_match(&scan, MyDatabaseId, InvalidOid)) != NULL) {
+    while ((entry = next_match(&scan, database, InvalidOid)) != NULL) {
         bool found;
         ZTableTotals *totals = hash_search(result, &entry->key.relid, HASH_ENTER, &found);
 
         if (!found)
             *totals = (ZTableTotals){.relid = entry->key.relid};
-        totals->reset_time = Max(totals->reset_time, entry->reset_time);
-        if (entry->sample.time != 0)
-            totals->sample = entry->sample;
-        for (int i = 0; i < ZCOUNT_END; i++)
-            totals->values[i] += pg_atomic_read_u64(&entry->values[i]);
+        add_shard(totals, entry);
     }
     return result;
+}
+
+void zcounters_restore(Oid database, const ZTableTotals *totals)
+{
+    ZCounters *entry = lock_shard(database, totals->relid, 0, NULL);
+
+    entry->reset_time = totals->reset_time;
+    entry->sample = totals->sample;
+    for (int i = 0; i < ZCOUNT_END; i++)
+        pg_atomic_fetch_add_u64(&entry->values[i], (int64)totals->values[i]);
+    for (int i = 0; i < ZCOUNT_COLUMNS && totals->columns[i].attnum != 0; i++)
+        zcount_column_move(entry, totals->columns[i]);
+    dshash_release_lock(table(), entry);
 }
 
 void zcounters_reset(Oid relid)
@@ -83,11 +180,15 @@ void zcounters_reset(Oid relid)
     dshash_seq_status scan;
     ZCounters *entry;
 
+    zcounters_flush();
     dshash_seq_init(&scan, table(), true);
     while ((entry = next_match(&scan, MyDatabaseId, relid)) != NULL) {
         entry->reset_time = now;
         for (int i = 0; i < ZCOUNT_END; i++)
             pg_atomic_write_u64(&entry->values[i], 0);
+        /* A writer that has just found its column's entry will still add to it. */
+        for (int i = 0; i < ZCOUNT_COLUMNS; i++)
+            pg_atomic_fetch_and_u64(&entry->columns[i], ~COLUMN_COUNT_MASK);
     }
 }
 

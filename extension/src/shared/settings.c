@@ -30,7 +30,7 @@ void zsettings_define(void)
                             NULL, NULL, NULL);
     DefineCustomIntVariable("zheap.max_workers",
                             "Number of databases whose undo can be worked on at once.",
-                            "The workers and their launcher count against max_worker_processes.",
+                            "The workers and one launcher count against max_worker_processes.",
                             &zheap_max_workers, 2, 0, 1024, PGC_POSTMASTER, 0, NULL, NULL, NULL);
     DefineCustomIntVariable("zheap.max_undo_size", "Cap on the undo of each database.",
                             "-1 means no cap.", &zheap_max_undo_size, DEFAULT_UNDO_MB, -1,

@@ -34,6 +34,7 @@ static void initialize(void)
     memset(zheap_shmem, 0, control_size());
     zheap_shmem->tranche = LWLockNewTrancheId();
     pg_atomic_init_u32(&zheap_shmem->databases_waiting, 0);
+    LWLockInitialize(&zheap_shmem->load_lock, zheap_shmem->tranche);
     for (int i = 0; i < ZHEAP_PIN_LOCKS; i++)
         LWLockInitialize(&zheap_shmem->pin_locks[i].lock, zheap_shmem->tranche);
     for (int i = 0; i < zheap_max_workers; i++) {

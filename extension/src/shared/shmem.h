@@ -14,10 +14,11 @@
 typedef enum ZHashId {
     ZHASH_UNDO,
     ZHASH_COUNTERS,
+    ZHASH_DATABASES,
     ZHASH_COUNT
 } ZHashId;
 
-/* The key of both hash tables. */
+/* The key of the hash tables. */
 typedef struct ZSharedKey {
     Oid database;
     Oid relid;
@@ -33,6 +34,8 @@ typedef struct ZShmem {
     int tranche;
     dshash_table_handle hashes[ZHASH_COUNT];
     pg_atomic_uint32 databases_waiting; /* for a worker */
+    LWLock load_lock;                   /* for the next */
+    bool counters_loaded;
     LWLockPadded pin_locks[ZHEAP_PIN_LOCKS];
     ZWorkerSlot workers[FLEXIBLE_ARRAY_MEMBER];
 } ZShmem;

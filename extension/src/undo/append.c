@@ -27,7 +27,9 @@ static Buffer lock_tail(ZUndo *undo, Size need)
     Page page = BufferGetPage(buffer);
 
     if (tail_is_open(undo) && zundo_page_is(page, ZUNDO_RECORDS) &&
-        zundo_tail(page)->birth == undo->tail_birth && zpage_gap(page) >= need)
+        zundo_tail(page)->birth == undo->tail_birth && zpage_gap(page) >= need &&
+        zundo_nrecords(page) == undo->last_link.recno &&
+        zundo_record_space(page, undo->last_link.recno) > sizeof(uint32))
         return buffer;
     UnlockReleaseBuffer(buffer);
     return InvalidBuffer;

@@ -5,6 +5,8 @@
 
 #include "page/varint.h"
 
+#include "port/pg_crc32c.h"
+
 /* A record's first number. Higher bits are spare. */
 #define KIND_OP_MASK 0x07
 #define KIND_MODE_SHIFT 3
@@ -38,11 +40,58 @@ bool zundo_page_is(Page page, ZUndoPageKind kind)
            header->pd_upper <= BLCKSZ - sizeof(ZUndoTail);
 }
 
-void zundo_meta_write(Page page, const ZUndoMeta *meta)
+#define META_FIELDS offsetof(ZUndoMeta, stamps)
+
+StaticAssertDecl(sizeof(ZUndoMeta) <= ZUNDO_CAPACITY, "the meta page holds both lists");
+
+static pg_crc32c meta_crc(Page page)
+{
+    pg_crc32c crc;
+
+    INIT_CRC32C(crc);
+    COMP_CRC32C(crc, PageGetContents(page), zundo_used(page));
+    COMP_CRC32C(crc, &zundo_tail(page)->kind, sizeof(ZUndoTail) - offsetof(ZUndoTail, kind));
+    FIN_CRC32C(crc);
+    return crc;
+}
+
+static void meta_add(Page page, const void *data, Size len)
+{
+    memcpy(page + ((PageHeader)page)->pd_lower, data, len);
+    ((PageHeader)page)->pd_lower += len;
+    zundo_tail(page)->crc = meta_crc(page);
+}
+
+void zundo_meta_restore(Page page, const char *contents, Size len)
 {
     zundo_page_init(page, ZUNDO_META, 0);
-    memcpy(PageGetContents(page), meta, sizeof(*meta));
-    ((PageHeader)page)->pd_lower += sizeof(*meta);
+    meta_add(page, contents, len);
+}
+
+void zundo_meta_write(Page page, const ZUndoMeta *meta)
+{
+    zundo_meta_restore(page, (const char *)meta, META_FIELDS + meta->nstamps * sizeof(ZStamp));
+    meta_add(page, meta->ranges, meta->nranges * sizeof(ZPageRange));
+}
+
+ZMetaState zundo_meta_read(Page page, ZUndoMeta *meta)
+{
+    const char *contents = PageGetContents(page);
+
+    if (zundo_used(page) > ZUNDO_CAPACITY || meta_crc(page) != zundo_tail(page)->crc)
+        return ZMETA_DAMAGED;
+    if (zundo_tail(page)->version != ZUNDO_VERSION)
+        return ZMETA_UNKNOWN_VERSION;
+
+    Size stamps = load_u16(contents + offsetof(ZUndoMeta, nstamps)) * sizeof(ZStamp);
+    Size ranges = load_u16(contents + offsetof(ZUndoMeta, nranges)) * sizeof(ZPageRange);
+
+    if (stamps > sizeof(meta->stamps) || ranges > sizeof(meta->ranges) ||
+        META_FIELDS + stamps + ranges != zundo_used(page))
+        return ZMETA_DAMAGED;
+    memcpy(meta, contents, META_FIELDS + stamps);
+    memcpy(meta->ranges, contents + META_FIELDS + stamps, ranges);
+    return ZMETA_SOUND;
 }
 
 void zoverflow_init(Page page, ZXid birth, ZLink next)
@@ -147,6 +196,13 @@ static inline ZCursor record_bytes(Page page, int recno)
     return cursor_over(page + start, end - start);
 }
 
+Size zundo_record_space(Page page, int recno)
+{
+    ZCursor in = record_bytes(page, recno);
+
+    return in.bad ? 0 : in.end - in.at + sizeof(uint16);
+}
+
 void zundo_page_append(Page page, const char *encoded, Size len)
 {
     PageHeader header = (PageHeader)page;
@@ -196,6 +252,7 @@ static void decode_full(ZCursor *in, ZUndoRecord *record)
     record->xact_since = record->change - (record->first ? 0 : cursor_varint(in));
     record->cid_since = record->change - (record->first ? 0 : cursor_varint(in));
     record->occupant = record->first ? record->prev : cursor_link(in, record->xid);
+    in->bad |= record->xid - record->top > PG_INT32_MAX || record->top == 0;
 }
 
 static bool decode_short(ZUndoDecoder *decoder, int recno, uint64 distance, ZUndoRecord *record)
@@ -222,6 +279,16 @@ static bool decode_short(ZUndoDecoder *decoder, int recno, uint64 distance, ZUnd
     record->first = false;
     record->prev = (ZLink){.xid = record->xid, .block = decoder->block, .recno = recno - 1};
     return true;
+}
+
+static bool is_move_target(const char *payload)
+{
+    ItemPointerData tid;
+
+    memcpy(&tid, payload, sizeof(tid));
+    if (ItemPointerGetBlockNumberNoCheck(&tid) == MovedPartitionsBlockNumber)
+        return tid.ip_posid == MovedPartitionsOffsetNumber;
+    return tid.ip_posid >= FirstOffsetNumber && tid.ip_posid <= ZPAGE_MAX_ROWS;
 }
 
 bool zundo_decode(ZUndoDecoder *decoder, int recno, ZUndoRecord *record)
@@ -254,7 +321,7 @@ bool zundo_decode(ZUndoDecoder *decoder, int recno, ZUndoRecord *record)
         record->count = load_u16(in.end - sizeof(uint16));
         break;
     case ZOP_MOVE:
-        if (record->payload_len != sizeof(ItemPointerData))
+        if (record->payload_len != sizeof(ItemPointerData) || !is_move_target(record->payload))
             return false;
         break;
     case ZOP_UPDATE:

@@ -22,18 +22,44 @@ typedef enum ZUndoPageKind {
 typedef struct ZUndoTail {
     ZXid birth;  /* tells this use of the block from earlier and later ones */
     ZXid newest; /* the page is free once this is below the mark */
-    uint32 reserved;
+    uint32 crc;  /* meta page only: of its contents, and of the fields after this one */
     uint8 kind;
     uint8 version;
     uint16 magic;
 } ZUndoTail;
 
+/* Snapshots that miss a committed xid up to `bound` cannot read the table. */
+typedef struct ZStamp {
+    ZXid bound;
+    Oid relid; /* 0 for all tables */
+    uint32 reserved;
+} ZStamp;
+
+/* Table pages that kept aborted changes when the mark passed them. Nobody may read them. */
+typedef struct ZPageRange {
+    Oid tablespace; /* 0 for the database's default */
+    Oid file;
+    BlockNumber first;
+    BlockNumber count;
+} ZPageRange;
+
+/* On the page and in WAL, the used entries of the two lists follow each other directly. */
 typedef struct ZUndoMeta {
     ZXid mark; /* xids below are visible to all, and their aborted records rolled back */
     ZXid lost; /* records of xids below may have been discarded by force */
     TimestampTz lost_time;
-    uint64 lost_by_user; /* or else by the cap */
+    uint32 lost_by_user; /* or else by the cap */
+    uint16 nstamps;
+    uint16 nranges;
+    ZStamp stamps[64];
+    ZPageRange ranges[440];
 } ZUndoMeta;
+
+typedef enum ZMetaState {
+    ZMETA_SOUND,
+    ZMETA_DAMAGED, /* or never written */
+    ZMETA_UNKNOWN_VERSION
+} ZMetaState;
 
 /* An overflow page is an array of links: the next overflow page, then the slots. */
 #define ZUNDO_CAPACITY (BLCKSZ - SizeOfPageHeaderData - sizeof(ZUndoTail))
@@ -126,7 +152,20 @@ static inline ZLink zundo_prev_upto(const ZUndoRecord *record, uint64 bound)
 extern void zundo_page_init(Page page, ZUndoPageKind kind, ZXid birth);
 extern bool zundo_page_is(Page page, ZUndoPageKind kind);
 extern void zundo_meta_write(Page page, const ZUndoMeta *meta);
+
+/* Leaves `meta` alone unless the page is sound. */
+extern ZMetaState zundo_meta_read(Page page, ZUndoMeta *meta);
+
+/* Makes a meta page of `len` bytes of contents. */
+extern void zundo_meta_restore(Page page, const char *contents, Size len);
 extern void zoverflow_init(Page page, ZXid birth, ZLink next);
+/* Whether the page is the one that `link` was made for. A later use of the block is born higher. */
+static inline bool zoverflow_is_at(Page page, ZLink link)
+{
+    return zundo_page_is(page, ZUNDO_OVERFLOW) && zundo_tail(page)->birth <= link.xid &&
+           zoverflow_nslots(page) >= 0;
+}
+
 extern void zoverflow_set(Page page, int index, ZLink link);
 
 /*
@@ -139,6 +178,9 @@ extern Size zundo_encode(const ZUndoRecord *record, int distance, char *to);
 extern bool zundo_can_follow(const ZUndoRecord *last, const ZUndoRecord *record);
 
 extern void zundo_page_append(Page page, const char *encoded, Size len);
+
+/* The space that a record takes on its page; 0 if there is no such record. */
+extern Size zundo_record_space(Page page, int recno);
 
 /* Lets an insert record cover `count` rows. */
 extern void zundo_page_extend(Page page, int recno, int count);

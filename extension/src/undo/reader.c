@@ -1,18 +1,7 @@
 #include "undo/reader.h"
 
-void zheap_damaged(Relation table, BlockNumber block, const char *detail, ...)
-{
-    char text[256];
-    va_list arguments;
-
-    va_start(arguments, detail);
-    vsnprintf(text, sizeof(text), detail, arguments);
-    va_end(arguments);
-    ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-            errmsg("block %u of relation \"%s\" is damaged: %s", block,
-                   RelationGetRelationName(table), text));
-    pg_unreachable();
-}
+#include "shared/xid8.h"
+#include "undo/meta.h"
 
 static bool lock_block(ZUndoReader *reader, ZLink link, int mode)
 {
@@ -33,14 +22,21 @@ static ZUndoFound explain_absence(ZUndoReader *reader, ZLink link)
     ZUndo *undo = reader->undo;
 
     zundo_reader_close(reader);
-    if (link.xid < zundo_current_mark(undo))
+    if (link.xid < zmeta_current_mark(undo)) {
+        zmeta_check_quarantine(undo, reader->table, reader->table_block);
         return ZUNDO_DISCARDED;
+    }
     if (link.xid < (undo->space ? pg_atomic_read_u64(&undo->space->lost) : undo->meta.lost))
         return ZUNDO_LOST;
     zheap_damaged(reader->table, reader->table_block,
                   "it leads to transaction " UINT64_FORMAT
                   " in block %u of relation \"zheap.%s\", which is not there or is damaged",
                   link.xid, link.block, RelationGetRelationName(undo->file));
+}
+
+static inline bool can_follow(ZLink link)
+{
+    return link.xid == 0 || zxid_is_assigned(link.xid);
 }
 
 ZUndoFound zundo_read(ZUndoReader *reader, ZLink link, uint64 below, ZUndoRecord *record)
@@ -51,7 +47,8 @@ ZUndoFound zundo_read(ZUndoReader *reader, ZLink link, uint64 below, ZUndoRecord
             return explain_absence(reader, link);
     }
     if (likely(zundo_decode(&reader->decoder, link.recno, record) && record->xid == link.xid &&
-               record->block == reader->table_block && record->change < below))
+               record->block == reader->table_block && record->change < below &&
+               can_follow(record->prev) && can_follow(record->occupant)))
         return ZUNDO_FOUND;
     return explain_absence(reader, link);
 }
@@ -61,9 +58,7 @@ ZUndoFound zundo_lock_overflow(ZUndoReader *reader, ZLink link, int mode)
     if (lock_block(reader, link, mode)) {
         Page page = reader->decoder.page;
 
-        /* A later use of the block is born above every xid of this one. */
-        if (zundo_page_is(page, ZUNDO_OVERFLOW) && zundo_tail(page)->birth <= link.xid &&
-            zundo_tail(page)->newest >= zundo_mark(reader->undo) && zoverflow_nslots(page) >= 0)
+        if (zoverflow_is_at(page, link) && zundo_tail(page)->newest >= zundo_mark(reader->undo))
             return ZUNDO_FOUND;
     }
     return explain_absence(reader, link);

@@ -4,6 +4,7 @@
 #ifndef ZHEAP_UNDO_READER_H
 #define ZHEAP_UNDO_READER_H
 
+#include "shared/damage.h"
 #include "undo/store.h"
 
 typedef enum ZUndoFound {
@@ -52,8 +53,5 @@ extern ZUndoFound zundo_read(ZUndoReader *reader, ZLink link, uint64 below, ZUnd
 
 /* Locks the overflow page that `link` leads to, unless it is discarded. */
 extern ZUndoFound zundo_lock_overflow(ZUndoReader *reader, ZLink link, int mode);
-
-extern void zheap_damaged(Relation table, BlockNumber block, const char *detail, ...)
-    pg_attribute_printf(3, 4) __attribute__((noreturn));
 
 #endif

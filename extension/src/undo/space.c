@@ -1,8 +1,10 @@
 #include "undo/space.h"
 
+#include "shared/dbstats.h"
+#include "shared/stop.h"
+
 #include "access/xlog.h"
 #include "catalog/storage_xlog.h"
-#include "utils/timestamp.h"
 
 #define MAX_EXTENSION 64
 
@@ -83,6 +85,7 @@ ZUndoSpace *zspace_attach(Relation file, const ZUndoMeta *meta)
         pg_atomic_init_u64(&space->mark, 0);
         pg_atomic_init_u64(&space->lost, 0);
         pg_atomic_init_u32(&space->closings, 0);
+        pg_atomic_init_u32(&space->lists, 0);
         LWLockInitialize(&space->file_lock, zheap_shmem->tranche);
         LWLockInitialize(&space->lock, zheap_shmem->tranche);
     }
@@ -117,9 +120,8 @@ static BlockNumber take_free(ZUndoSpace *space, ZXid xid, uint32 *closings)
         blocks[taken] = (ZUndoBlock){.newest = xid,
                                      .blocker = xid,
                                      .owner = closings ? MyProcNumber : -1,
-                                     .flags = ZBLOCK_USED};
+                                     .flags = ZBLOCK_USED | (closings ? 0 : ZBLOCK_OVERFLOW)};
         space->nused++;
-        space->written_blocks++;
         space->high_water = Max(space->high_water, taken + 1);
     }
     LWLockRelease(&space->lock);
@@ -144,6 +146,7 @@ static void extend(ZUndoSpace *space, Relation file)
 
     if (present < nblocks + count)
         compat_extend(RelationGetSmgr(file), present, (int)(nblocks + count - present));
+    zstop("undo-extend");
 
     LWLockAcquire(&space->lock, LW_EXCLUSIVE);
     ensure_capacity(space, nblocks + count);
@@ -158,6 +161,7 @@ BlockNumber zspace_allocate(ZUndoSpace *space, Relation file, ZXid xid, uint32 *
 
     while ((block = take_free(space, xid, closings)) == InvalidBlockNumber)
         extend(space, file);
+    zdbstats_count(ZDB_WRITTEN_BLOCKS, 1);
     return block;
 }
 
@@ -173,13 +177,13 @@ void zspace_close_all(ZUndoSpace *space)
     LWLockRelease(&space->lock);
 }
 
-bool zspace_is_used(ZUndoSpace *space, BlockNumber block)
+ZUndoBlock zspace_entry(ZUndoSpace *space, BlockNumber block)
 {
     LWLockAcquire(&space->lock, LW_SHARED);
-    bool used = block < space->nblocks && zspace_blocks(space)[block].flags != 0;
+    ZUndoBlock entry = block < space->nblocks ? zspace_blocks(space)[block] : (ZUndoBlock){0};
 
     LWLockRelease(&space->lock);
-    return used;
+    return entry;
 }
 
 bool zspace_next(ZSpaceScan *scan)
@@ -213,33 +217,23 @@ void zspace_update(ZUndoSpace *space, BlockNumber block, const ZUndoBlock *seen)
 
     entry->newest = seen->newest;
     entry->blocker = seen->blocker;
+    entry->shares = seen->shares;
     entry->flags = seen->flags | (entry->flags & ZBLOCK_CLOSED);
     LWLockRelease(&space->lock);
 }
 
-void zspace_free(ZUndoSpace *space, BlockNumber block)
+ZUndoBlock zspace_free(ZUndoSpace *space, BlockNumber block)
 {
-    TimestampTz now = GetCurrentTimestamp();
-
     LWLockAcquire(&space->lock, LW_EXCLUSIVE);
-    Assert(zspace_blocks(space)[block].flags & ZBLOCK_USED);
-    zspace_blocks(space)[block].flags = 0;
+    ZUndoBlock entry = zspace_blocks(space)[block];
+
+    Assert(entry.flags & ZBLOCK_USED);
+    zspace_blocks(space)[block] = (ZUndoBlock){0};
     space->first_free = Min(space->first_free, block);
     space->nused--;
-    space->discarded_blocks++;
-    space->last_discard_time = now;
     LWLockRelease(&space->lock);
-}
-
-void zspace_reset_counters(ZUndoSpace *space)
-{
-    TimestampTz now = GetCurrentTimestamp();
-
-    LWLockAcquire(&space->lock, LW_EXCLUSIVE);
-    space->written_blocks = space->discarded_blocks = 0;
-    memset(space->events, 0, sizeof(space->events));
-    space->reset_time = now;
-    LWLockRelease(&space->lock);
+    zdbstats_count(ZDB_DISCARDED_BLOCKS, 1);
+    return entry;
 }
 
 BlockNumber zspace_take_high_water(ZUndoSpace *space)
@@ -275,7 +269,9 @@ void zspace_shrink(ZUndoSpace *space, Relation file, BlockNumber keep)
         zspace_wait_for_pins();
         /* The mark that freed the blocks must outlast them. */
         XLogFlush(space->meta_lsn);
+        zstop("shrink-before");
         RelationTruncate(file, space->nblocks);
+        zstop("shrink-after");
     }
     LWLockRelease(&space->file_lock);
 }
@@ -302,6 +298,9 @@ void zspace_remove(const ZSharedKey *key)
 
     if (space == NULL)
         return;
+    for (BlockNumber block = 1; block < space->nblocks; block++)
+        if (DsaPointerIsValid(zspace_blocks(space)[block].shares))
+            dsa_free(zshmem_area(), zspace_blocks(space)[block].shares);
     if (DsaPointerIsValid(space->blocks))
         dsa_free(zshmem_area(), space->blocks);
     if (DsaPointerIsValid(space->open))

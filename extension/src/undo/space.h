@@ -13,21 +13,33 @@
 #define ZBLOCK_CLEAN 0x04    /* closed, and every record is committed or rolled back */
 #define ZBLOCK_ROLLBACK 0x08 /* it has aborted records that are still on their table pages */
 #define ZBLOCK_FREES 0x10    /* it has records whose discard frees space in a table */
+#define ZBLOCK_OVERFLOW 0x20 /* it has slots, not records */
+#define ZBLOCK_SURVEYED 0x40 /* it was read after it was closed */
+#define ZBLOCK_DAMAGED 0x80  /* it may have had aborted records, so the mark must wait */
 
 typedef struct ZUndoBlock {
     ZXid newest;  /* a lower bound, until the block is clean */
-    ZXid blocker; /* the oldest transaction that was running when the block was last read */
-    int32 owner;  /* process number of the backend that appends to it, or -1 */
+    ZXid blocker; /* when last read, the oldest transaction to wait for, or else to roll back */
+    dsa_pointer shares; /* its bytes by table; see worker/shares.h */
+    int32 owner;        /* process number of the backend that appends to it, or -1 */
     uint8 flags;
 } ZUndoBlock;
 
-/* Events of a database, counted in its logged store. */
-typedef enum ZUndoCounter {
-    ZUNDO_COUNT_FORCED,
-    ZUNDO_COUNT_SNAPSHOT_ERRORS,
-    ZUNDO_COUNT_LIMIT_ERRORS,
-    ZUNDO_COUNT_END
-} ZUndoCounter;
+#define ZROLLBACKS_TRACKED 16
+
+typedef struct ZRollbackProgress {
+    ZXid xid; /* 0 if the entry is free */
+    TimestampTz start_time;
+    BlockNumber done_blocks;
+} ZRollbackProgress;
+
+/* How far the search for the aborted changes of damaged blocks has come. */
+typedef struct ZSweep {
+    ZXid covers; /* transactions below had ended when it began; 0 if there is no search */
+    Oid relid;
+    Oid file;
+    BlockNumber block;
+} ZSweep;
 
 typedef struct ZUndoSpace {
     ZSharedKey key;
@@ -36,6 +48,7 @@ typedef struct ZUndoSpace {
     pg_atomic_uint64 mark;
     pg_atomic_uint64 lost;
     pg_atomic_uint32 closings; /* of all open blocks at once; written under `lock` */
+    pg_atomic_uint32 lists;    /* counts changes to the meta page's lists */
     XLogRecPtr meta_lsn;
     char padding[PG_CACHE_LINE_SIZE];
 
@@ -51,12 +64,10 @@ typedef struct ZUndoSpace {
     dsa_pointer blocks; /* ZUndoBlock[capacity] */
     dsa_pointer open;   /* BlockNumber[MaxBackends]: each backend's latest block */
 
-    uint64 written_blocks;
-    uint64 discarded_blocks;
-    uint64 events[ZUNDO_COUNT_END];
-    TimestampTz last_discard_time;
+    ZRollbackProgress rollbacks[ZROLLBACKS_TRACKED];
+
+    ZSweep sweep;                  /* under the discard lock instead */
     TimestampTz last_warning_time; /* not locked: a second warning does no harm */
-    TimestampTz reset_time;
 } ZUndoSpace;
 
 /* Finds or makes the entry for an undo file. `meta` is what its meta page says. */
@@ -76,7 +87,8 @@ static inline ZUndoBlock *zspace_blocks(ZUndoSpace *space)
 extern BlockNumber zspace_allocate(ZUndoSpace *space, Relation file, ZXid xid, uint32 *closings);
 
 extern void zspace_close_all(ZUndoSpace *space);
-extern bool zspace_is_used(ZUndoSpace *space, BlockNumber block);
+/* A copy of the block's entry, with no flags if it is free or not there. */
+extern ZUndoBlock zspace_entry(ZUndoSpace *space, BlockNumber block);
 
 typedef struct ZSpaceScan {
     ZUndoSpace *space;
@@ -92,12 +104,11 @@ extern bool zspace_next(ZSpaceScan *scan);
 /* Stores what reading a block showed. */
 extern void zspace_update(ZUndoSpace *space, BlockNumber block, const ZUndoBlock *seen);
 
-extern void zspace_free(ZUndoSpace *space, BlockNumber block);
+/* Returns what the entry was. */
+extern ZUndoBlock zspace_free(ZUndoSpace *space, BlockNumber block);
 
 /* Gives free blocks at the end back to the file system, keeping at least `keep` blocks. */
 extern void zspace_shrink(ZUndoSpace *space, Relation file, BlockNumber keep);
-
-extern void zspace_reset_counters(ZUndoSpace *space);
 
 /* Returns and resets `high_water`. */
 extern BlockNumber zspace_take_high_water(ZUndoSpace *space);

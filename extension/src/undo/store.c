@@ -1,5 +1,10 @@
 #include "undo/store.h"
 
+#include "shared/damage.h"
+#include "shared/dbstats.h"
+#include "shared/persist.h"
+#include "undo/meta.h"
+
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/namespace.h"
@@ -36,36 +41,6 @@ void zfile_close(Relation file)
     pfree(file);
 }
 
-ZUndoMeta zundo_read_meta(ZUndo *undo)
-{
-    ZUndoMeta meta = {0};
-
-    if (undo->kind == ZUNDO_TEMP)
-        return undo->meta;
-    if (undo->meta.mark == 0 && smgrnblocks(RelationGetSmgr(undo->file), MAIN_FORKNUM) == 0)
-        return meta;
-
-    Buffer buffer = ReadBuffer(undo->file, ZUNDO_META_BLOCK);
-    Page page = BufferGetPage(buffer);
-
-    LockBuffer(buffer, BUFFER_LOCK_SHARE);
-    if (zundo_page_is(page, ZUNDO_META))
-        memcpy(&meta, PageGetContents(page), sizeof(meta));
-    else if (!PageIsNew(page))
-        ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-                errmsg("block %u of relation \"zheap.%s\" is damaged", ZUNDO_META_BLOCK,
-                       RelationGetRelationName(undo->file)),
-                errdetail("It is not a meta page of a format version known to this release."));
-    UnlockReleaseBuffer(buffer);
-    undo->meta = meta;
-    return meta;
-}
-
-ZXid zundo_current_mark(ZUndo *undo)
-{
-    return undo->space ? zundo_mark(undo) : zundo_read_meta(undo).mark;
-}
-
 static void invalidate(Datum unused, Oid relid)
 {
     for (ZUndo *undo = stores; undo->kind != ZUNDO_TEMP; undo++)
@@ -95,6 +70,7 @@ static bool resolve_shared(ZUndo *undo)
         .relNumber = form->relfilenode,
     };
     Oid method = form->relam;
+    TransactionId frozen_xid = form->relfrozenxid;
 
     ReleaseSysCache(tuple);
     /* Without the extension, anyone may have made a relation of this name. */
@@ -108,6 +84,9 @@ static bool resolve_shared(ZUndo *undo)
         undo->file = zfile_open(
             locator, logged ? RELPERSISTENCE_PERMANENT : RELPERSISTENCE_UNLOGGED, relid, name);
     }
+    zpersist_load();
+    zdbstats_attach();
+    undo->frozen_xid = frozen_xid;
     undo->valid = true;
     return true;
 }
@@ -161,12 +140,12 @@ ZUndo *zundo_open(ZUndoKind kind, bool missing_ok)
     }
 
     if (undo->space == NULL && !RecoveryInProgress()) {
-        ZUndoMeta meta = zundo_read_meta(undo);
-
-        undo->space = zspace_attach(undo->file, &meta);
+        undo->space = zspace_attach(undo->file, zmeta_read(undo));
+        /* What was read may be older than the count of changes suggests. */
+        undo->lists_seen = pg_atomic_read_u32(&undo->space->lists) - 1;
     } else if (undo->space == NULL && kind == ZUNDO_LOGGED &&
                undo->meta_read_in != GetCurrentTransactionStartTimestamp()) {
-        zundo_read_meta(undo);
+        zmeta_read(undo);
         undo->meta_read_in = GetCurrentTransactionStartTimestamp();
     }
     return undo;
@@ -191,13 +170,35 @@ ZUndo *zundo_temp(void)
     return stores[ZUNDO_TEMP].valid ? &stores[ZUNDO_TEMP] : NULL;
 }
 
+BlockNumber zundo_length(ZUndo *undo)
+{
+    return undo->space ? undo->space->nblocks
+                       : smgrnblocks(RelationGetSmgr(undo->file), MAIN_FORKNUM);
+}
+
+static inline LWLock *own_pin_lock(void)
+{
+    return &zheap_shmem->pin_locks[MyProcNumber % ZHEAP_PIN_LOCKS].lock;
+}
+
+bool zundo_copy_block(ZUndo *undo, BlockNumber block, PGIOAlignedBlock *copy)
+{
+    LWLockAcquire(own_pin_lock(), LW_SHARED);
+    bool present = block < zundo_length(undo);
+
+    if (present)
+        zbuffer_copy(undo->file, block, copy);
+    LWLockRelease(own_pin_lock());
+    return present;
+}
+
 static bool block_is_there(ZUndo *undo, ZXid xid, BlockNumber block)
 {
     if (undo->space == NULL)
-        return block < smgrnblocks(RelationGetSmgr(undo->file), MAIN_FORKNUM);
+        return block < zundo_length(undo);
     /* Whether a lost record can be read must not depend on when its block is used again. */
     if (unlikely(xid < pg_atomic_read_u64(&undo->space->lost)))
-        return zspace_is_used(undo->space, block);
+        return zspace_entry(undo->space, block).flags != 0;
     return block < undo->space->nblocks;
 }
 
@@ -207,13 +208,13 @@ static bool block_is_there(ZUndo *undo, ZXid xid, BlockNumber block)
  */
 Buffer zundo_pin(ZUndo *undo, ZXid xid, BlockNumber block)
 {
-    LWLock *lock = &zheap_shmem->pin_locks[MyProcNumber % ZHEAP_PIN_LOCKS].lock;
+    LWLock *lock = own_pin_lock();
     Buffer buffer = InvalidBuffer;
 
     LWLockAcquire(lock, LW_SHARED);
-    if (xid >= zundo_current_mark(undo) && block != ZUNDO_META_BLOCK &&
+    if (xid >= zmeta_current_mark(undo) && block != ZUNDO_META_BLOCK &&
         block_is_there(undo, xid, block))
-        buffer = ReadBuffer(undo->file, block);
+        buffer = zbuffer_read(undo->file, block, NULL);
     LWLockRelease(lock);
     return buffer;
 }
@@ -238,15 +239,4 @@ Buffer zundo_new_page(ZUndo *undo, ZXid xid, ZUndoPageKind kind)
 
     undo->cap_checked = false;
     return ReadBufferExtended(undo->file, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);
-}
-
-void zundo_count(ZUndoCounter counter)
-{
-    ZUndoSpace *space = stores[ZUNDO_LOGGED].space;
-
-    if (space == NULL)
-        return;
-    LWLockAcquire(&space->lock, LW_EXCLUSIVE);
-    space->events[counter]++;
-    LWLockRelease(&space->lock);
 }

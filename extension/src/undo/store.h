@@ -22,10 +22,10 @@ typedef struct ZUndo {
     /* Not from the relcache, so that it can be used under buffer locks. */
     Relation file;
 
+    TransactionId frozen_xid; /* its relfrozenxid, which is no newer than the mark */
+
     /* NULL for temporary undo and during recovery, which use `meta` instead. */
     ZUndoSpace *space;
-    ZUndoMeta meta;
-    TimestampTz meta_read_in; /* the start of the transaction that read it */
 
     /* The page that this backend appends to. `tail_newest` is 0 if there is none. */
     BlockNumber tail;
@@ -43,6 +43,13 @@ typedef struct ZUndo {
     /* Temporary undo only. */
     BlockNumber temp_used; /* blocks 1 to this */
     ZXid temp_newest;
+
+    /* The meta page, as last read. */
+    bool has_meta_page;
+    bool meta_damaged;
+    uint32 lists_seen;
+    TimestampTz meta_read_in; /* on a standby, the start of the transaction that read it */
+    ZUndoMeta meta;
 } ZUndo;
 
 /*
@@ -61,22 +68,20 @@ static inline ZXid zundo_mark(ZUndo *undo)
     return likely(undo->space) ? pg_atomic_read_u64(&undo->space->mark) : undo->meta.mark;
 }
 
-extern ZUndoMeta zundo_read_meta(ZUndo *undo);
-
-/* The mark as it is now, on a standby too. */
-extern ZXid zundo_current_mark(ZUndo *undo);
-
 /*
  * Pins the block that holds something of `xid`. Returns InvalidBuffer if the block may have been
  * cut off, which the mark or a forced discard must explain.
  */
 extern Buffer zundo_pin(ZUndo *undo, ZXid xid, BlockNumber block);
 
+/* The file's length in blocks. It may change at once. */
+extern BlockNumber zundo_length(ZUndo *undo);
+
+/* As zbuffer_copy. Returns false if the file has no such block. */
+extern bool zundo_copy_block(ZUndo *undo, BlockNumber block, PGIOAlignedBlock *copy);
+
 /* Returns a free page, locked. `xid` must be of the current transaction. */
 extern Buffer zundo_new_page(ZUndo *undo, ZXid xid, ZUndoPageKind kind);
-
-/* Does nothing on a standby. */
-extern void zundo_count(ZUndoCounter counter);
 
 /* A relation for buffer access to a file, without the relcache. */
 extern Relation zfile_open(RelFileLocator locator, char persistence, Oid relid, const char *name);

@@ -194,20 +194,48 @@ void zlog_overflow(Relation table, Buffer buffer, ZUndo *undo, Buffer overflow, 
     END_CRIT_SECTION();
 }
 
-void zlog_meta(ZUndo *undo, const ZUndoMeta *meta)
+void zlog_all_visible(Relation table, Buffer buffer)
 {
-    Buffer buffer = ReadBuffer(undo->file, ZUNDO_META_BLOCK);
+    START_CRIT_SECTION();
+    PageSetAllVisible(BufferGetPage(buffer));
+    log_page_alone(table, buffer, ZWAL_VISIBLE, REGBUF_STANDARD, NULL, 0);
+    END_CRIT_SECTION();
+}
+
+void zlog_wipe(ZUndo *undo, Buffer buffer, ZXid birth)
+{
+    char data[VARINT_MAX];
     Record record = {0};
 
-    LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
     START_CRIT_SECTION();
-    zundo_meta_write(BufferGetPage(buffer), meta);
+    zundo_page_init(BufferGetPage(buffer), ZUNDO_RECORDS, birth);
+    MarkBufferDirty(buffer);
+    if (undo->kind == ZUNDO_LOGGED)
+        add_buffer(&record, ZWAL_UNDO, buffer, REGBUF_WILL_INIT, data,
+                   varint_put(data, birth) - data);
+    finish(&record, ZWAL_EDIT);
+    END_CRIT_SECTION();
+}
+
+void zlog_meta(ZUndo *undo, Buffer buffer)
+{
+    const ZUndoMeta *meta = &undo->meta;
+    Page page = BufferGetPage(buffer);
+    bool has_lists =
+        meta->nstamps + meta->nranges > 0 || zundo_used(page) > offsetof(ZUndoMeta, stamps);
+    Record record = {0};
+
+    START_CRIT_SECTION();
+    zundo_meta_write(page, meta);
     MarkBufferDirty(buffer);
     if (undo->kind == ZUNDO_LOGGED) {
         add_buffer(&record, ZWAL_UNDO, buffer, REGBUF_WILL_INIT, NULL, 0);
-        XLogRegisterData((char *)unconstify(ZUndoMeta *, meta), sizeof(*meta));
+        XLogRegisterData(PageGetContents(page), zundo_used(page));
     }
     undo->space->meta_lsn = finish(&record, ZWAL_META);
+    /* This is a barrier too, so whoever sees the mark sees the lists. */
+    if (has_lists)
+        pg_atomic_fetch_add_u32(&undo->space->lists, 1);
     pg_atomic_write_u64(&undo->space->mark, meta->mark);
     pg_atomic_write_u64(&undo->space->lost, meta->lost);
     END_CRIT_SECTION();

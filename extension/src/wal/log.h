@@ -42,8 +42,14 @@ extern void zlog_rollback(Relation table, Buffer buffer, Page result, const char
 extern void zlog_overflow(Relation table, Buffer buffer, ZUndo *undo, Buffer overflow,
                           ZWalOverflow start);
 
-/* Writes the meta page, which it locks itself, and then tells the other backends. */
-extern void zlog_meta(ZUndo *undo, const ZUndoMeta *meta);
+/* The server's own record leaves the page's LSN alone, which would hide it from changed_blocks. */
+extern void zlog_all_visible(Relation table, Buffer buffer);
+
+/* Makes an undo page an empty page of records, which no link to it takes for its own. */
+extern void zlog_wipe(ZUndo *undo, Buffer buffer, ZXid birth);
+
+/* Writes `undo->meta` to the page from zmeta_lock, tells the other backends, and releases it. */
+extern void zlog_meta(ZUndo *undo, Buffer buffer);
 
 /* For logical decoding only. Either tuple may be NULL. */
 extern void zlog_logical(Relation table, ZOp op, HeapTuple old_tuple, HeapTuple new_tuple);

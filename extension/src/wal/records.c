@@ -71,8 +71,8 @@ void zwal_clear_vm_bits(Page map, BlockNumber block)
 
 static const char *identify(uint8 info)
 {
-    static const char *const names[] = {"EDIT",    "INIT",     "ROLLBACK", "PRUNE",
-                                        "CONFIRM", "OVERFLOW", "META",     "LOGICAL"};
+    static const char *const names[] = {"EDIT",     "INIT", "ROLLBACK", "PRUNE",  "CONFIRM",
+                                        "OVERFLOW", "META", "LOGICAL",  "VISIBLE"};
 
     return (Size)(info >> 4) < lengthof(names) ? names[info >> 4] : NULL;
 }
@@ -92,7 +92,7 @@ static void describe(StringInfo out, XLogReaderState *record)
     } else if (kind == ZWAL_META) {
         ZUndoMeta meta;
 
-        memcpy(&meta, XLogRecGetData(record), sizeof(meta));
+        memcpy(&meta, XLogRecGetData(record), offsetof(ZUndoMeta, stamps));
         appendStringInfo(out, "mark " UINT64_FORMAT " lost " UINT64_FORMAT, meta.mark, meta.lost);
     }
 }

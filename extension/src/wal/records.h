@@ -20,6 +20,7 @@
 #define ZWAL_OVERFLOW 0x50
 #define ZWAL_META 0x60
 #define ZWAL_LOGICAL 0x70
+#define ZWAL_VISIBLE 0x80
 
 /* Block references. A table that skips WAL leaves out its own. */
 #define ZWAL_TABLE 0

@@ -3,6 +3,7 @@
  * images, newer already, or gone. Pages are locked in the order of normal running (table page,
  * overflow page, undo page) and held to the end, so a standby's reader sees all or nothing.
  */
+#include "shared/stop.h"
 #include "undo/space.h"
 #include "wal/records.h"
 
@@ -247,17 +248,19 @@ static void redo_overflow(Redo *redo)
 static void redo_meta(Redo *redo)
 {
     XLogReaderState *record = redo->record;
-    ZUndoMeta meta;
+    ZXid mark;
 
-    memcpy(&meta, XLogRecGetData(record), sizeof(meta));
-    if (InHotStandby && meta.mark != 0) {
-        TransactionId newest_frozen = (TransactionId)meta.mark;
+    memcpy(&mark, XLogRecGetData(record), sizeof(mark));
+    if (InHotStandby) {
+        TransactionId newest_frozen = (TransactionId)mark;
 
         TransactionIdRetreat(newest_frozen);
         compat_resolve_conflict(newest_frozen,
                                 compat_block_locator(XLogRecGetBlock(record, ZWAL_UNDO)));
     }
-    zundo_meta_write(page_to_redo(redo, ZWAL_UNDO), &meta);
+    expect(XLogRecGetDataLen(record) <= ZUNDO_CAPACITY);
+    zundo_meta_restore(page_to_redo(redo, ZWAL_UNDO), XLogRecGetData(record),
+                       XLogRecGetDataLen(record));
     release(redo, ZWAL_UNDO);
 
     /* A record that shrinks the file may follow. */
@@ -265,10 +268,19 @@ static void redo_meta(Redo *redo)
         zspace_wait_for_pins();
 }
 
+static void redo_visible(Redo *redo)
+{
+    Page page = page_to_redo(redo, ZWAL_TABLE);
+
+    if (page != NULL)
+        PageSetAllVisible(page);
+}
+
 void zwal_redo(XLogReaderState *record)
 {
-    static void (*const handlers[])(Redo *) = {
-        redo_edit, redo_init, redo_rollback, redo_prune, redo_confirm, redo_overflow, redo_meta};
+    static void (*const handlers[])(Redo *) = {redo_edit,  redo_init,    redo_rollback,
+                                               redo_prune, redo_confirm, redo_overflow,
+                                               redo_meta,  NULL,         redo_visible};
     uint8 kind = XLogRecGetInfo(record) & ~XLR_INFO_MASK;
     Redo redo = {.record = record};
 
@@ -281,4 +293,7 @@ void zwal_redo(XLogReaderState *record)
 
     for (int id = 0; id <= ZWAL_VM; id++)
         release(&redo, id);
+    zstop("redo");
+    if (kind == ZWAL_ROLLBACK || kind == ZWAL_META)
+        zstop(kind == ZWAL_META ? "redo-mark" : "redo-rollback");
 }

@@ -4,19 +4,36 @@
  */
 #include "worker/discard.h"
 
+#include "shared/attempt.h"
+#include "shared/dbstats.h"
+#include "shared/stop.h"
+#include "undo/meta.h"
 #include "wal/log.h"
+#include "worker/progress.h"
+#include "worker/shares.h"
+#include "worker/sweep.h"
 #include "worker/visit.h"
 
 #include "storage/procarray.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+/* The worker sweeps for this long in each round, and leaves the rest to rollbacks. */
+#define SWEEP_MS 2000
 
 typedef struct Round {
     ZUndo *undo;
-    bool prunes;
+    bool thorough;
     bool (*give_way)(void);
     BufferAccessStrategy strategy;
     MemoryContext scratch;
+    TimestampTz sweep_start;
+    bool rolled_back;
+
+    /* What to survey next. */
+    BlockNumber block;
+    bool deletes;
     ZSurvey survey;
 } Round;
 
@@ -52,122 +69,252 @@ static bool must_stop(Round *round)
     return round->give_way != NULL && round->give_way();
 }
 
-static bool is_running(ZUndo *undo, ZXid xid)
+static void run_survey(void *state)
 {
-    return xid > 0 && xid >= zundo_mark(undo) && zxid_is_open(zxid_status(undo, xid));
+    Round *round = state;
+
+    zsurvey(round->undo, round->block, round->strategy, round->deletes, &round->survey);
 }
 
-/* Reads one block and rolls back what it can. Returns the oldest transaction left to do, or 0. */
-static ZXid roll_back_block(Round *round, BlockNumber block, ZUndoBlock entry)
+/* Returns false if the block is damaged. */
+static bool survey(Round *round, BlockNumber block, bool deletes)
 {
-    ZSurvey *survey = &round->survey;
+    round->block = block;
+    round->deletes = deletes;
+    if (zattempt(run_survey, round, ZCATCH_DAMAGE) != NULL)
+        return false;
+    zdbstats_count(ZDB_CORRUPTION_ERRORS, round->survey.damaged);
+    return !round->survey.damaged;
+}
 
-    zsurvey(round->undo, block, round->strategy, false, survey);
-    if (survey->damaged)
-        ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-                errmsg("block %u of relation \"zheap.%s\" is damaged", block,
-                       RelationGetRelationName(round->undo->file)));
-    ZXid pending = zvisit_pages(round->undo, survey->visits, survey->nvisits);
+/* Any transaction so far may have written to it. None will from now on. */
+static void set_damaged(ZUndo *undo, BlockNumber block, ZUndoBlock entry)
+{
+    ereport(WARNING, errcode(ERRCODE_DATA_CORRUPTED),
+            errmsg("block %u of relation \"zheap.%s\" is damaged", block,
+                   RelationGetRelationName(undo->file)));
+    zspace_close_all(undo->space);
+    entry.newest = zxid_next() - 1;
+    entry.blocker = 0;
+    entry.flags = ZBLOCK_USED | ZBLOCK_CLOSED | ZBLOCK_SURVEYED | ZBLOCK_DAMAGED;
+    zspace_update(undo->space, block, &entry);
+}
 
-    entry.newest = Max(entry.newest, survey->newest);
-    entry.blocker = survey->blocker;
-    entry.flags &= ZBLOCK_USED | ZBLOCK_CLOSED;
-    if (pending)
-        entry.flags |= ZBLOCK_ROLLBACK;
-    else if ((entry.flags & ZBLOCK_CLOSED) && !survey->blocker && !survey->is_overflow)
-        entry.flags |= ZBLOCK_CLEAN;
-    if (survey->frees)
-        entry.flags |= ZBLOCK_FREES;
-    zspace_update(round->undo->space, block, &entry);
+/* Damage that nobody needs any more must not be found again, by us or by a backup. */
+static void repair(ZUndo *undo, BlockNumber block)
+{
+    Buffer buffer = ReadBufferExtended(undo->file, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);
+
+    zlog_wipe(undo, buffer, 0);
+    UnlockReleaseBuffer(buffer);
+}
+
+static ZXid roll_back_survey(Round *round)
+{
+    const ZSurvey *found = &round->survey;
+
+    zprogress_add(round->undo->space, found->aborted, 0);
+    ZXid pending = zvisit_pages(round->undo, found->visits, found->nvisits);
+
+    zprogress_add(round->undo->space, found->aborted, pending == 0);
+    round->rolled_back = true;
     return pending;
+}
+
+/* Reads one block into its entry. Returns the oldest transaction left to roll back, or 0. */
+static ZXid examine(Round *round, BlockNumber block, ZUndoBlock entry, bool rolls_back)
+{
+    const ZSurvey *found = &round->survey;
+    bool closed = (entry.flags & ZBLOCK_CLOSED) != 0;
+
+    if (!survey(round, block, false)) {
+        set_damaged(round->undo, block, entry);
+        return 0;
+    }
+    ZXid pending = rolls_back && found->aborted ? roll_back_survey(round) : found->aborted;
+
+    entry.newest = Max(entry.newest, found->newest);
+    entry.blocker = found->blocker ? found->blocker : pending;
+    entry.flags = ZBLOCK_USED | (closed ? ZBLOCK_CLOSED | ZBLOCK_SURVEYED : 0) |
+                  (found->frees ? ZBLOCK_FREES : 0) | (pending ? ZBLOCK_ROLLBACK : 0);
+    if (closed && entry.blocker == 0)
+        entry.flags |= found->is_overflow ? ZBLOCK_OVERFLOW : ZBLOCK_CLEAN;
+    zshares_update(round->undo, block, &entry, found);
+    return pending;
+}
+
+/*
+ * Reads the full blocks that are new, or whose writer has since aborted, so that the views know of
+ * all the work before a long rollback begins. Returns false if stopped early.
+ */
+static bool take_stock(Round *round)
+{
+    ZSpaceScan scan = {.space = round->undo->space,
+                       .without = ZBLOCK_CLEAN | ZBLOCK_OVERFLOW | ZBLOCK_ROLLBACK};
+    ZXid writer = 0;
+    bool aborted = false;
+
+    while (zspace_next(&scan)) {
+        if (scan.entry.blocker != writer) {
+            writer = scan.entry.blocker;
+            aborted = zxid_status_or_frozen(round->undo, writer) == ZXID_ABORTED;
+        }
+        if (!(scan.entry.flags & ZBLOCK_CLOSED) ||
+            ((scan.entry.flags & ZBLOCK_SURVEYED) && !aborted))
+            continue;
+        if (must_stop(round))
+            return false;
+        examine(round, scan.block, scan.entry, false);
+    }
+    return true;
 }
 
 /* Lowers `*mark` to the oldest rollback that is left. Returns false if stopped early. */
 static bool roll_back(Round *round, ZXid *mark)
 {
-    ZSpaceScan scan = {.space = round->undo->space, .without = ZBLOCK_CLEAN};
+    ZSpaceScan scan = {.space = round->undo->space,
+                       .without = ZBLOCK_CLEAN | ZBLOCK_OVERFLOW | ZBLOCK_DAMAGED};
     ZXid running = 0;
 
     while (zspace_next(&scan)) {
-        bool closed = (scan.entry.flags & ZBLOCK_CLOSED) != 0;
+        ZXid blocker = scan.entry.blocker;
 
-        if (!closed && scan.entry.owner < 0)
-            continue; /* overflow slots */
-
-        /* A long transaction's pages are read once, after its end. Nothing on them is older. */
-        if (closed && !(scan.entry.flags & ZBLOCK_ROLLBACK) && scan.entry.blocker != 0 &&
-            (scan.entry.blocker == running || is_running(round->undo, scan.entry.blocker))) {
-            running = scan.entry.blocker;
+        /* A long transaction's pages are not read again until its end. Nothing on them is older. */
+        if ((scan.entry.flags & (ZBLOCK_SURVEYED | ZBLOCK_ROLLBACK)) == ZBLOCK_SURVEYED &&
+            blocker != 0 &&
+            (blocker == running || zxid_is_open(zxid_status_or_frozen(round->undo, blocker)))) {
+            running = blocker;
             *mark = Min(*mark, running);
             continue;
         }
         if (must_stop(round))
             return false;
 
-        ZXid pending = roll_back_block(round, scan.block, scan.entry);
+        ZXid pending = examine(round, scan.block, scan.entry, true);
 
         if (pending)
             *mark = Min(*mark, pending);
     }
+    if (round->rolled_back)
+        zprogress_forget_finished(round->undo->space);
+    return true;
+}
+
+static bool sweep_must_stop(void *state)
+{
+    Round *round = state;
+
+    return must_stop(round) ||
+           (round->give_way != NULL &&
+            TimestampDifferenceExceeds(round->sweep_start, GetCurrentTimestamp(), SWEEP_MS));
+}
+
+/* Returns whether the mark may move: no damaged block can hide an aborted change. */
+static bool settle_damage(Round *round, ZXid horizon)
+{
+    ZSpaceScan scan = {.space = round->undo->space, .without = ZBLOCK_CLEAN};
+    ZXid swept = 0;
+
+    round->sweep_start = GetCurrentTimestamp();
+    while (zspace_next(&scan)) {
+        if (!(scan.entry.flags & ZBLOCK_DAMAGED))
+            continue;
+        if (scan.entry.newest >= swept && scan.entry.newest < horizon && round->thorough)
+            swept = zsweep(round->undo, scan.entry.newest, horizon, sweep_must_stop, round);
+        if (scan.entry.newest >= swept)
+            return false;
+        repair(round->undo, scan.block);
+        scan.entry.flags ^= ZBLOCK_DAMAGED | ZBLOCK_CLEAN;
+        zspace_update(scan.space, scan.block, &scan.entry);
+    }
+    return true;
+}
+
+static void raise_mark(ZUndo *undo, ZXid mark)
+{
+    zstop("discard-before-mark");
+    Buffer buffer = zmeta_lock(undo);
+
+    if (mark <= undo->meta.mark && !undo->meta_damaged) {
+        UnlockReleaseBuffer(buffer);
+        return;
+    }
+    zmeta_raise_mark(&undo->meta, mark);
+    zlog_meta(undo, buffer);
+    zstop("discard-after-mark");
+}
+
+/* A block that is not clean may have grown up to the moment when the mark was raised. */
+static bool is_free(Round *round, BlockNumber block, ZUndoBlock entry, ZXid mark)
+{
+    const ZSurvey *found = &round->survey;
+    bool clean = (entry.flags & ZBLOCK_CLEAN) != 0;
+
+    if (!survey(round, block, true)) {
+        if (clean)
+            repair(round->undo, block);
+        else
+            set_damaged(round->undo, block, entry);
+        return clean;
+    }
+    if (!clean) {
+        entry.newest = Max(entry.newest, found->newest);
+        zshares_update(round->undo, block, &entry, found);
+    }
+    if (entry.newest >= mark)
+        return false;
+    /* This lets inserts find the space of deleted rows without VACUUM. */
+    if (round->thorough)
+        zvisit_pages(round->undo, found->visits, found->nvisits);
     return true;
 }
 
 static BlockNumber free_blocks(Round *round, ZXid mark)
 {
     ZSpaceScan scan = {.space = round->undo->space, .below = mark};
-    ZSurvey *survey = &round->survey;
     BlockNumber freed = 0;
 
     while (zspace_next(&scan)) {
-        /* An open page may have grown up to the moment when the mark was raised. */
         if ((scan.entry.flags & (ZBLOCK_CLEAN | ZBLOCK_FREES)) != ZBLOCK_CLEAN) {
             if (must_stop(round))
                 break;
-            zsurvey(round->undo, scan.block, round->strategy, true, survey);
-            if (survey->newest >= mark) {
-                scan.entry.newest = survey->newest;
-                zspace_update(scan.space, scan.block, &scan.entry);
+            if ((scan.entry.flags & ZBLOCK_DAMAGED) ||
+                !is_free(round, scan.block, scan.entry, mark))
                 continue;
-            }
-            /* This lets inserts find the space of deleted rows without VACUUM. */
-            if (round->prunes)
-                zvisit_pages(round->undo, survey->visits, survey->nvisits);
         }
-        zspace_free(scan.space, scan.block);
+        zshares_free_block(round->undo, scan.block);
         freed++;
     }
     return freed;
 }
 
-ZRoundResult zdiscard_round(ZUndo *undo, bool prunes, bool (*give_way)(void))
+ZRoundResult zdiscard_round(ZUndo *undo, bool thorough, bool (*give_way)(void))
 {
     /* Our own catalog snapshot would hold the horizon back. */
     InvalidateCatalogSnapshot();
-    ZRoundResult result = {.mark = zxid_widen(GetOldestNonRemovableTransactionId(undo->file))};
+    ZXid horizon = zxid_widen(GetOldestNonRemovableTransactionId(undo->file));
+    ZRoundResult result = {.mark = horizon};
 
     if (undo->space->nblocks == 0)
         return result;
 
     Round *round = palloc(sizeof(Round));
-    ZUndoMeta meta = zundo_read_meta(undo);
 
     round->undo = undo;
-    round->prunes = prunes;
+    round->thorough = thorough;
     round->give_way = give_way;
+    round->rolled_back = false;
     round->strategy = GetAccessStrategy(BAS_BULKREAD);
     round->scratch =
         AllocSetContextCreate(CurrentMemoryContext, "zheap round", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(round->scratch);
 
-    if (roll_back(round, &result.mark)) {
-        if (result.mark > meta.mark) {
-            meta.mark = result.mark;
-            zlog_meta(undo, &meta);
-        }
-        if (meta.mark != 0)
-            result.freed = free_blocks(round, meta.mark);
+    zvisit_release_dropped(undo);
+    if (take_stock(round) && roll_back(round, &result.mark) && settle_damage(round, horizon)) {
+        raise_mark(undo, result.mark);
+        result.freed = free_blocks(round, zundo_mark(undo));
     }
-    result.mark = meta.mark;
+    result.mark = zmeta_read(undo)->mark;
 
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(round->scratch);

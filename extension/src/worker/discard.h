@@ -19,9 +19,10 @@ typedef struct ZRoundResult {
 } ZRoundResult;
 
 /*
- * With `prunes`, also compacts the pages whose deletes it discards. `give_way`, if not NULL, is
- * called between blocks with no table open; the round ends early, and safely, once it returns true.
+ * A `thorough` round also does what a waiting writer has no time for: it compacts the pages whose
+ * deletes it discards, and sweeps after damage. `give_way`, if not NULL, is called between blocks
+ * with no table open; the round ends early, and safely, once it returns true.
  */
-extern ZRoundResult zdiscard_round(ZUndo *undo, bool prunes, bool (*give_way)(void));
+extern ZRoundResult zdiscard_round(ZUndo *undo, bool thorough, bool (*give_way)(void));
 
 #endif

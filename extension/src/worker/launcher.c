@@ -1,10 +1,13 @@
 /*
  * The launcher sends a worker to each database once after recovery, and then wherever there is
- * undo. When there are more such databases than workers, they take turns.
+ * undo. When there are more such databases than workers, they take turns. At shutdown it saves the
+ * counters.
  */
 #include "worker/worker.h"
 
 #include "shared/counters.h"
+#include "shared/dbstats.h"
+#include "shared/persist.h"
 #include "shared/settings.h"
 #include "undo/space.h"
 
@@ -13,7 +16,7 @@
 #include "catalog/pg_database.h"
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
-#include "tcop/tcopprot.h"
+#include "storage/ipc.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -45,7 +48,7 @@ void zlauncher_register(void)
         describe_worker("zheap launcher", "zheap_launcher_main", RESTART_SECONDS);
 
     /* pg_upgrade replaces the undo files behind the server's back. */
-    if (!IsBinaryUpgrade && zheap_max_workers > 0)
+    if (!IsBinaryUpgrade)
         RegisterBackgroundWorker(&launcher);
 }
 
@@ -57,6 +60,7 @@ void zworker_forget_database(Oid database)
         if (((ZSharedKey *)lfirst(cell))->database == database)
             zspace_remove(lfirst(cell));
     zcounters_remove(database, InvalidOid);
+    zdbstats_remove(database);
 }
 
 static List *list_databases(bool connectable)
@@ -148,16 +152,13 @@ static bool start_worker(Oid database)
  */
 static void find_work(void)
 {
-    List *known = zspace_list(false);
+    List *known = zdbstats_list();
     List *databases = known != NIL ? list_databases(false) : NIL;
     ListCell *cell;
 
-    foreach (cell, known) {
-        Oid database = ((ZSharedKey *)lfirst(cell))->database;
-
-        if (!list_member_oid(databases, database))
-            zworker_forget_database(database);
-    }
+    foreach (cell, known)
+        if (!list_member_oid(databases, lfirst_oid(cell)))
+            zworker_forget_database(lfirst_oid(cell));
     foreach (cell, zspace_list(true))
         enqueue(((ZSharedKey *)lfirst(cell))->database);
 }
@@ -188,17 +189,19 @@ void zheap_launcher_main(Datum unused)
     ListCell *cell;
 
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
-    pqsignal(SIGTERM, die);
+    pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
     BackgroundWorkerUnblockSignals();
     BackgroundWorkerInitializeConnection(NULL, NULL, 0);
     handles = MemoryContextAllocZero(TopMemoryContext, zheap_max_workers * sizeof(*handles));
+    zpersist_load();
+    zpersist_forget();
 
     StartTransactionCommand();
     foreach (cell, list_databases(true))
         enqueue(lfirst_oid(cell));
     CommitTransactionCommand();
 
-    for (;;) {
+    while (!ShutdownRequestPending) {
         StartTransactionCommand();
         reap_workers();
         /* A worker's exit wakes us too, but its database must not get the next one at once. */
@@ -221,4 +224,7 @@ void zheap_launcher_main(Datum unused)
             ProcessConfigFile(PGC_SIGHUP);
         }
     }
+    zpersist_save();
+    /* Unless the server is shutting down, this brings a new launcher. */
+    proc_exit(1);
 }

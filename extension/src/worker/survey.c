@@ -1,5 +1,7 @@
 #include "worker/survey.h"
 
+#include "shared/damage.h"
+
 static int compare_visits(const void *left, const void *right)
 {
     const ZVisit *a = left;
@@ -50,6 +52,24 @@ static ZXidStatus record_status(ZUndo *undo, const ZUndoRecord *record, ZXid mar
     return status;
 }
 
+static ZFileBytes *find_file(ZSurvey *survey, const ZUndoRecord *record)
+{
+    ZFileBytes *file = survey->files;
+
+    for (; file < survey->files + survey->nfiles; file++)
+        if (file->file == record->file && file->tablespace == record->tablespace)
+            return file;
+    *file = (ZFileBytes){record->tablespace, record->file};
+    survey->nfiles++;
+    return file;
+}
+
+static inline void keep_oldest(ZXid *oldest, ZXid xid)
+{
+    if (*oldest == 0 || xid < *oldest)
+        *oldest = xid;
+}
+
 static void survey_records(ZUndo *undo, ZUndoDecoder *decoder, bool deletes, ZSurvey *survey)
 {
     ZXid mark = zundo_mark(undo);
@@ -60,21 +80,28 @@ static void survey_records(ZUndo *undo, ZUndoDecoder *decoder, bool deletes, ZSu
         ZUndoRecord record;
 
         if (!zundo_decode(decoder, recno, &record) || record.xid > survey->newest ||
-            record.top > record.xid) {
+            !zxid_is_assigned(record.xid) || !zxid_is_assigned(record.top) ||
+            survey->nfiles == ZSURVEY_MAX) {
             survey->damaged = true;
-            continue;
+            return;
         }
         if (record.xid != xid)
             status = record_status(undo, &record, mark);
         xid = record.xid;
 
         ZVisit visit = {record.tablespace, record.file, record.block};
+        ZFileBytes *file = find_file(survey, &record);
+        Size space = zundo_record_space(decoder->page, recno);
         bool frees = status == ZXID_COMMITTED && (record.op == ZOP_DELETE || record.op == ZOP_MOVE);
 
-        if (status == ZXID_ABORTED)
+        file->bytes += space;
+        if (status == ZXID_ABORTED) {
             visit.aborted = record.top;
-        else if (status != ZXID_COMMITTED && (survey->blocker == 0 || record.top < survey->blocker))
-            survey->blocker = record.top;
+            file->aborted_bytes += space;
+            keep_oldest(&survey->aborted, record.top);
+        } else if (status != ZXID_COMMITTED) {
+            keep_oldest(&survey->blocker, record.top);
+        }
         survey->frees |= frees;
         if (deletes ? frees : status == ZXID_ABORTED)
             add_visit(survey, visit);
@@ -82,27 +109,28 @@ static void survey_records(ZUndo *undo, ZUndoDecoder *decoder, bool deletes, ZSu
     sort_visits(survey);
 }
 
+void zsurvey_copy(ZUndo *undo, BlockNumber block, Page page, bool deletes, ZSurvey *survey)
+{
+    bool has_records = zundo_page_is(page, ZUNDO_RECORDS);
+
+    memset(survey, 0, offsetof(ZSurvey, visits));
+    survey->is_overflow = zundo_page_is(page, ZUNDO_OVERFLOW);
+    survey->newest = zundo_tail(page)->newest;
+    if (!(has_records || survey->is_overflow || PageIsNew(page)) ||
+        !zxid_is_plausible(survey->newest) || zundo_tail(page)->birth > survey->newest)
+        survey->damaged = true;
+    else if (has_records)
+        survey_records(undo, &(ZUndoDecoder){.page = page, .block = block}, deletes, survey);
+}
+
 void zsurvey(ZUndo *undo, BlockNumber block, BufferAccessStrategy strategy, bool deletes,
              ZSurvey *survey)
 {
-    Buffer buffer = ReadBufferExtended(undo->file, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+    Buffer buffer = zbuffer_read(undo->file, block, strategy);
     PGAlignedBlock copy;
-    ZUndoDecoder decoder = {.page = copy.data, .block = block};
 
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
     memcpy(copy.data, BufferGetPage(buffer), BLCKSZ);
     UnlockReleaseBuffer(buffer);
-
-    bool has_records = zundo_page_is(copy.data, ZUNDO_RECORDS);
-
-    memset(survey, 0, offsetof(ZSurvey, visits));
-    survey->is_overflow = zundo_page_is(copy.data, ZUNDO_OVERFLOW);
-    survey->newest = zundo_tail(copy.data)->newest;
-    if (!(has_records || survey->is_overflow || PageIsNew(copy.data)) ||
-        survey->newest >= U64FromFullTransactionId(ReadNextFullTransactionId())) {
-        survey->damaged = true;
-        survey->newest = 0;
-    } else if (has_records) {
-        survey_records(undo, &decoder, deletes, survey);
-    }
+    zsurvey_copy(undo, block, copy.data, deletes, survey);
 }

@@ -6,6 +6,9 @@
 
 #include "mvcc/xid.h"
 
+/* No page has room for more full records. */
+#define ZSURVEY_MAX (ZUNDO_CAPACITY / 12)
+
 typedef struct ZVisit {
     Oid tablespace;
     Oid file;
@@ -13,20 +16,32 @@ typedef struct ZVisit {
     ZXid aborted; /* the oldest top-level transaction to roll back there, or 0 */
 } ZVisit;
 
+typedef struct ZFileBytes {
+    Oid tablespace;
+    Oid file;
+    uint16 bytes;
+    uint16 aborted_bytes;
+} ZFileBytes;
+
 typedef struct ZSurvey {
     bool is_overflow;
     bool damaged;
     ZXid newest;
     ZXid blocker; /* the oldest running transaction with a record here, or 0 */
+    ZXid aborted; /* likewise, to roll back */
     bool frees;   /* it has committed deletes */
-
-    /* In order, each page once. */
+    int nfiles;
     int nvisits;
-    ZVisit visits[ZUNDO_CAPACITY / 5];
+
+    ZVisit visits[ZSURVEY_MAX]; /* in order, each page once */
+    ZFileBytes files[ZSURVEY_MAX];
 } ZSurvey;
 
 /* Lists the pages of aborted records, or with `deletes` those of committed deletes instead. */
 extern void zsurvey(ZUndo *undo, BlockNumber block, BufferAccessStrategy strategy, bool deletes,
                     ZSurvey *survey);
+
+/* The same for a private copy of the page. */
+extern void zsurvey_copy(ZUndo *undo, BlockNumber block, Page page, bool deletes, ZSurvey *survey);
 
 #endif

@@ -2,6 +2,9 @@
 
 #include "mvcc/prune.h"
 #include "mvcc/rollback.h"
+#include "shared/attempt.h"
+#include "undo/meta.h"
+#include "wal/log.h"
 
 #include "access/genam.h"
 #include "access/relation.h"
@@ -46,43 +49,118 @@ static Oid table_with_file(const ZVisit *visit, bool dropped_by_us)
     return relid;
 }
 
-/* With the weaker lock an index may be under construction, so no line pointer may be freed. */
-static void visit_table(ZUndo *undo, Relation rel, LOCKMODE lock, const ZVisit *visits, int count)
+typedef struct TableVisit {
+    ZUndo *undo;
+    Relation rel;
+    bool unindexed;
+    ZCounters *counters;
+    const ZVisit *next;
+    const ZVisit *end;
+    bool rolled_back; /* the next page is */
+    BlockNumber freed_end;
+} TableVisit;
+
+/* TRUNCATE may have kept the file, so the page's slots say what to do, not the undo. */
+static void visit_page(TableVisit *table, const ZVisit *visit)
 {
-    BlockNumber nblocks = RelationGetNumberOfBlocks(rel);
-    bool unindexed = lock == RowExclusiveLock && zprune_is_unindexed(rel);
-    bool created;
-    ZCounters *counters = zcounters_for(RelationGetRelid(rel), &created);
-    BlockNumber freed_end = 0;
+    ZView view;
 
-    /* TRUNCATE may have kept the file, so the page's slots say what to do, not the undo. */
-    for (int i = 0; i < count && visits[i].block < nblocks; i++) {
-        ZView view;
+    table->rolled_back = false;
+    zview_open(&view, table->rel, table->undo, visit->block, BUFFER_LOCK_EXCLUSIVE, NULL);
+    zrollback_page(&view);
+    table->rolled_back = true;
+    bool pruned = zprune_if_due(&view, table->unindexed, table->counters) || visit->aborted == 0;
+    Size space = zpage_free_space(view.page);
 
-        CHECK_FOR_INTERRUPTS();
-        zview_open(&view, rel, undo, visits[i].block, BUFFER_LOCK_EXCLUSIVE, NULL);
-        zrollback_page(&view);
-        bool pruned = zprune_if_due(&view, unindexed, counters) || visits[i].aborted == 0;
-        Size space = zpage_free_space(view.page);
-
-        zview_close(&view);
-        if (pruned) {
-            RecordPageWithFreeSpace(rel, view.block, space);
-            freed_end = view.block + 1;
-        }
+    zview_close(&view);
+    if (pruned) {
+        RecordPageWithFreeSpace(table->rel, view.block, space);
+        table->freed_end = view.block + 1;
     }
-    if (freed_end > 0)
-        FreeSpaceMapVacuumRange(rel, visits[0].block, freed_end);
 }
 
-/* All visits are to one file. Returns false if they must be tried again. */
-static bool visit_file(ZUndo *undo, const ZVisit *visits, int count)
+static void visit_remaining(void *state)
+{
+    TableVisit *table = state;
+
+    for (; table->next < table->end; table->next++) {
+        const ZVisit *visit = table->next;
+
+        CHECK_FOR_INTERRUPTS();
+        if (!zmeta_is_quarantined(zmeta_lists(table->undo), visit->tablespace, visit->file,
+                                  visit->block))
+            visit_page(table, visit);
+    }
+}
+
+/* Once the mark has passed, the page's aborted changes would look committed. */
+static bool quarantine(ZUndo *undo, const ZVisit *visit)
+{
+    Buffer buffer = zmeta_lock(undo);
+    bool added = zmeta_add_quarantine(&undo->meta, visit->tablespace, visit->file, visit->block);
+
+    if (added)
+        zlog_meta(undo, buffer);
+    else
+        UnlockReleaseBuffer(buffer);
+    return added;
+}
+
+/* Returns false if the page must hold the mark back. */
+static bool handle_damage(TableVisit *table, const ErrorData *error)
+{
+    bool stranded = table->next->aborted != 0 && !table->rolled_back;
+    bool settled = !stranded || quarantine(table->undo, table->next);
+
+    ereport(
+        WARNING, errcode(ERRCODE_DATA_CORRUPTED),
+        errmsg("could not %s block %u of relation \"%s\": %s", stranded ? "roll back" : "compact",
+               table->next->block, RelationGetRelationName(table->rel), error->message),
+        stranded
+            ? errdetail(
+                  "%s",
+                  settled ? "The page is now in quarantine."
+                          : "The list of pages in quarantine is full, so undo cannot be discarded.")
+            : 0,
+        errhint("Save the table's other rows with zheapctl salvage, and drop it."));
+    return settled;
+}
+
+/* With the weaker lock an index may be under construction, so no line pointer may be freed. */
+static bool visit_table(ZUndo *undo, Relation rel, LOCKMODE lock, const ZVisit *visits, int count)
+{
+    TableVisit table = {
+        .undo = undo,
+        .rel = rel,
+        .unindexed = lock == RowExclusiveLock && zprune_is_unindexed(rel),
+        .counters = zcounters_for(RelationGetRelid(rel), NULL),
+        .next = visits,
+        .end = visits + count,
+    };
+    const ErrorData *error;
+
+    for (; (error = zattempt(visit_remaining, &table, ZCATCH_DAMAGE)) != NULL; table.next++)
+        if (!handle_damage(&table, error))
+            break;
+    zcounters_flush();
+    if (table.freed_end > 0)
+        FreeSpaceMapVacuumRange(rel, visits[0].block, table.freed_end);
+    return error == NULL;
+}
+
+/* Unless our own transaction dropped it, and may yet abort. */
+static bool is_gone_for_good(const ZVisit *visit)
+{
+    return !OidIsValid(table_with_file(visit, false)) && !OidIsValid(table_with_file(visit, true));
+}
+
+bool zvisit_file(ZUndo *undo, const ZVisit *visits, int count, BlockNumber *nblocks)
 {
     Oid relid = table_with_file(visits, false);
 
-    /* The file is gone for good, unless our own transaction dropped it and may yet abort. */
+    *nblocks = InvalidBlockNumber;
     if (!OidIsValid(relid))
-        return !OidIsValid(table_with_file(visits, true));
+        return is_gone_for_good(visits);
 
     LOCKMODE lock = RowExclusiveLock;
 
@@ -92,15 +170,19 @@ static bool visit_file(ZUndo *undo, const ZVisit *visits, int count)
             return false;
     }
     Relation rel = try_relation_open(relid, NoLock);
-    bool same = rel != NULL && rel->rd_rel->relfilenode == visits->file &&
+    bool done = rel != NULL && rel->rd_rel->relfilenode == visits->file &&
                 rel->rd_rel->reltablespace == visits->tablespace;
 
-    if (same && RelationIsPermanent(rel) == (undo->kind == ZUNDO_LOGGED))
-        visit_table(undo, rel, lock, visits, count);
+    if (done && RelationIsPermanent(rel) == (undo->kind == ZUNDO_LOGGED)) {
+        *nblocks = RelationGetNumberOfBlocks(rel);
+        while (count > 0 && visits[count - 1].block >= *nblocks)
+            count--;
+        done = visit_table(undo, rel, lock, visits, count);
+    }
     if (rel != NULL)
         relation_close(rel, NoLock);
     UnlockRelationOid(relid, lock);
-    return same;
+    return done;
 }
 
 ZXid zvisit_pages(ZUndo *undo, const ZVisit *visits, int count)
@@ -111,11 +193,25 @@ ZXid zvisit_pages(ZUndo *undo, const ZVisit *visits, int count)
         while (end < count && visits[end].file == visits[first].file &&
                visits[end].tablespace == visits[first].tablespace)
             end++;
-        if (visit_file(undo, visits + first, end - first))
+        if (zvisit_file(undo, visits + first, end - first, &(BlockNumber){0}))
             continue;
         for (int i = first; i < end; i++)
             if (pending == 0 || visits[i].aborted < pending)
                 pending = visits[i].aborted;
     }
     return pending;
+}
+
+/* Only the holder of the discard lock changes this list, so its entries stay in place. */
+void zvisit_release_dropped(ZUndo *undo)
+{
+    for (int i = zmeta_lists(undo)->nranges - 1; i >= 0; i--) {
+        if (!is_gone_for_good(
+                &(ZVisit){undo->meta.ranges[i].tablespace, undo->meta.ranges[i].file}))
+            continue;
+        Buffer buffer = zmeta_lock(undo);
+
+        undo->meta.ranges[i] = undo->meta.ranges[--undo->meta.nranges];
+        zlog_meta(undo, buffer);
+    }
 }

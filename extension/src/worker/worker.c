@@ -8,6 +8,7 @@
 #include "shared/settings.h"
 #include "worker/cap.h"
 #include "worker/discard.h"
+#include "worker/holder.h"
 
 #include "access/xact.h"
 #include "catalog/pg_database.h"
@@ -27,7 +28,7 @@
 #define WINDOW_ROUNDS 10
 #define SPARE_BLOCKS 128
 
-#define SWEEP_INTERVAL_MS 60000
+#define CLEANUP_INTERVAL_MS 60000
 
 static ZWorkerSlot *slot;
 static LockRelId locked_undo;
@@ -102,13 +103,13 @@ static bool is_gone(Oid relid)
 }
 
 /* Drops the shared state of dropped tables, and of the undo of a dropped extension. */
-static void sweep(void)
+static void forget_dropped(void)
 {
     HASH_SEQ_STATUS scan;
     ZTableTotals *totals;
     ListCell *cell;
 
-    hash_seq_init(&scan, zcounters_totals());
+    hash_seq_init(&scan, zcounters_totals(MyDatabaseId));
     while ((totals = hash_seq_search(&scan)) != NULL)
         if (is_gone(totals->relid))
             zcounters_remove(MyDatabaseId, totals->relid);
@@ -152,6 +153,12 @@ static bool work_on(ZUndoKind kind, bool window_ends)
     return busy;
 }
 
+static void note_history(void)
+{
+    if (zundo_open(ZUNDO_LOGGED, true) != NULL && zundo_open(ZUNDO_UNLOGGED, true) != NULL)
+        zholder_note(zcap_used_blocks(), false);
+}
+
 static void nap(void)
 {
     TimestampTz end = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), zheap_worker_naptime);
@@ -173,7 +180,7 @@ static void nap(void)
 
 void zheap_worker_main(Datum slot_number)
 {
-    TimestampTz last_sweep = GetCurrentTimestamp();
+    TimestampTz last_cleanup = GetCurrentTimestamp();
     MemoryContext memory =
         AllocSetContextCreate(TopMemoryContext, "zheap worker", ALLOCSET_DEFAULT_SIZES);
 
@@ -194,6 +201,7 @@ void zheap_worker_main(Datum slot_number)
         StartTransactionCommand();
         MemoryContextSwitchTo(memory);
         pgstat_report_activity(STATE_RUNNING, "rolling back and discarding undo");
+        note_history();
         bool busy = work_on(ZUNDO_LOGGED, window_ends);
 
         busy |= work_on(ZUNDO_UNLOGGED, window_ends);
@@ -202,10 +210,10 @@ void zheap_worker_main(Datum slot_number)
                        pg_atomic_read_u32(&zheap_shmem->databases_waiting) > 0;
 
         if (leaving ? !must_give_way()
-                    : TimestampDifferenceExceeds(last_sweep, GetCurrentTimestamp(),
-                                                 SWEEP_INTERVAL_MS)) {
-            sweep();
-            last_sweep = GetCurrentTimestamp();
+                    : TimestampDifferenceExceeds(last_cleanup, GetCurrentTimestamp(),
+                                                 CLEANUP_INTERVAL_MS)) {
+            forget_dropped();
+            last_cleanup = GetCurrentTimestamp();
         }
         CommitTransactionCommand();
         MemoryContextSwitchTo(TopMemoryContext);

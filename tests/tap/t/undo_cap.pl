@@ -66,12 +66,16 @@ is(attempt($reader, 'SELECT count(*) FROM t WHERE k = 1'),
 sql($node, "BEGIN; INSERT INTO t VALUES (0, ''); ROLLBACK; VACUUM t");
 is(error_of($node, 'CREATE INDEX inverse ON t ((1 / k)); DROP INDEX inverse'),
     '', 'a new index does not meet aborted rows');
-like(error_of($node, 'VACUUM FULL t'), qr/has lost undo/, 'a rewrite, which needs every version, is refused');
+my $latest = sql($node, $digest);
+is(sql($node, "VACUUM FULL t; $digest"), $latest, 'a rewrite goes on without the lost versions');
+is(attempt($reader, $_), '72000', "and the old snapshot still fails: $_")
+  for 'SELECT count(*) FROM t WHERE k = 1', 'SELECT count(pad) FROM t', q{SELECT k FROM t WHERE ctid = '(0,1)'};
+is(attempt($reader, 'SELECT v FROM calm'), '7', 'but only for that table');
 is(sql($node, 'SELECT forced_discards > 0, snapshot_errors, limit_errors FROM zheap.stat_undo'),
-    't|3|0', 'the view counts it all');
+    't|6|0', 'the view counts it all');
 like(
     PostgreSQL::Test::Utils::slurp_file($node->logfile),
-    qr/is at \d+% of zheap.max_undo_size\n.*The oldest session is process \d+/,
+    qr/is at \d+% of zheap.max_undo_size\n.*The oldest holder is process \d+/,
     'the log names the holder');
 $_->quit for $idle, $reader;
 
@@ -88,7 +92,7 @@ configure('zheap.undo_limit_action', 'error');
 $reader = open_reader();
 like(
     error_of($node, "$rewrite_all; " x 12),
-    qr/has reached zheap.max_undo_size.*The oldest session is process/s,
+    qr/has reached zheap.max_undo_size.*The oldest holder is process/s,
     'with "error", writers fail');
 is(attempt($reader, $digest), $before, 'and the old snapshot is whole');
 
@@ -112,6 +116,6 @@ wait_until(
     $node,
     "SELECT retained_bytes = 0 AND pg_relation_size('zheap.undo') < $cap / 8 FROM zheap.stat_undo",
     'the space goes back to the file system');
-is(error_of($node, 'VACUUM FULL t'), '', 'and the table can be rewritten again');
+
 
 done_testing();

@@ -1,0 +1,64 @@
+#include "mvcc/loss.h"
+
+#include "shared/dbstats.h"
+#include "shared/xid8.h"
+#include "wal/log.h"
+
+#include "storage/procarray.h"
+#include "utils/timestamp.h"
+
+void zloss_too_old(ZUndo *undo, Relation table)
+{
+    const ZUndoMeta *meta = zmeta_read(undo);
+
+    zdbstats_count(ZDB_SNAPSHOT_ERRORS, 1);
+    ereport(ERROR, errcode(ERRCODE_SNAPSHOT_TOO_OLD), errmsg("snapshot too old"),
+            errdetail("Old rows of table \"%s\" that this snapshot needs were discarded %s, last "
+                      "at %s.",
+                      RelationGetRelationName(table),
+                      meta->lost_by_user ? "by a forced discard" : "at the cap on undo",
+                      timestamptz_to_str(meta->lost_time)),
+            errhint("Run the transaction again. To keep old rows for longer, raise "
+                    "zheap.max_undo_size or set zheap.undo_limit_action to \"error\"."));
+    pg_unreachable();
+}
+
+/* Not by its xmin, which one idle transaction holds back for everyone. */
+bool zloss_concerns(Snapshot snapshot, ZXid bound)
+{
+    /* A standby's snapshot keeps all its xids in the second list. */
+    const TransactionId *running = snapshot->takenDuringRecovery ? snapshot->subxip : snapshot->xip;
+    int count = snapshot->takenDuringRecovery ? snapshot->subxcnt : (int)snapshot->xcnt;
+
+    if (bound >= zxid_widen(snapshot->xmax))
+        return true;
+    for (int i = 0; i < count; i++)
+        if (zxid_widen(running[i]) <= bound && TransactionIdDidCommit(running[i]))
+            return true;
+    return false;
+}
+
+void zloss_stamp_table(ZUndo *undo, Relation table, ZXid bound)
+{
+    Buffer buffer = zmeta_lock(undo);
+
+    zmeta_add_stamp(&undo->meta, RelationGetRelid(table), bound);
+    zlog_meta(undo, buffer);
+}
+
+void zloss_check_table(ZUndo *undo, Relation table, Snapshot snapshot)
+{
+    if (undo == NULL || snapshot == NULL || snapshot->snapshot_type != SNAPSHOT_MVCC)
+        return;
+    const ZUndoMeta *meta = undo->space ? zmeta_lists(undo) : zmeta_read(undo);
+    ZXid bound = unlikely(meta->nstamps > 0) ? zmeta_stamp_of(meta, RelationGetRelid(table)) : 0;
+
+    if (bound != 0 && zloss_concerns(snapshot, bound))
+        zloss_too_old(undo, table);
+}
+
+bool zloss_is_recent(ZUndo *undo)
+{
+    return undo->space != NULL && pg_atomic_read_u64(&undo->space->lost) >
+                                      zxid_widen(GetOldestNonRemovableTransactionId(undo->file));
+}

@@ -1,0 +1,25 @@
+/*
+ * Following a row from move to move. A damaged record could lead in a circle, which this finds by
+ * remembering one place after 1, 2, 4, ... steps.
+ */
+#ifndef ZHEAP_TRAIL_H
+#define ZHEAP_TRAIL_H
+
+#include "shared/damage.h"
+
+typedef struct ZTrail {
+    ItemPointerData remembered;
+    uint64 steps;
+} ZTrail;
+
+static inline void ztrail_step(ZTrail *trail, Relation rel, ItemPointerData to)
+{
+    if (trail->steps > 0 && ItemPointerEquals(&trail->remembered, &to))
+        zheap_damaged(rel, ItemPointerGetBlockNumber(&to), "the moves of row %u form a circle",
+                      to.ip_posid);
+    trail->steps++;
+    if ((trail->steps & (trail->steps - 1)) == 0)
+        trail->remembered = to;
+}
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * Reading pages that may be damaged, and saying so.
+ */
+#ifndef ZHEAP_DAMAGE_H
+#define ZHEAP_DAMAGE_H
+
+#include "compat.h"
+
+extern void zheap_damaged(Relation rel, BlockNumber block, const char *detail, ...)
+    pg_attribute_printf(3, 4) __attribute__((noreturn));
+
+/* Where the server refuses a page, it names only the file. This adds the relation, and counts. */
+extern Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strategy);
+
+/* The same, keeping `pinned` if it is that block of `rel` already. It may be InvalidBuffer. */
+static inline Buffer zbuffer_switch(Buffer pinned, Relation rel, BlockNumber block)
+{
+    if (BufferIsValid(pinned)) {
+        if (BufferGetBlockNumber(pinned) == block)
+            return pinned;
+        ReleaseBuffer(pinned);
+    }
+    return zbuffer_read(rel, block, NULL);
+}
+
+/* Copies a page, whatever state it is in, without bringing it into shared buffers. */
+extern void zbuffer_copy(Relation rel, BlockNumber block, PGIOAlignedBlock *copy);
+
+#endif

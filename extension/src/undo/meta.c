@@ -1,0 +1,146 @@
+#include "undo/meta.h"
+
+#include "shared/damage.h"
+#include "shared/dbstats.h"
+#include "shared/xid8.h"
+
+#include "utils/timestamp.h"
+
+/*
+ * Every table of the database depends on this page, so its loss must not be fatal. A lower mark is
+ * safe while pg_xact reaches back to it, and the undo above it that is gone counts as lost.
+ */
+static void improvise(ZUndo *undo, bool damaged)
+{
+    ZUndoMeta *meta = &undo->meta;
+
+    if (damaged && !undo->meta_damaged) {
+        zdbstats_count(ZDB_CORRUPTION_ERRORS, 1);
+        ereport(WARNING, errcode(ERRCODE_DATA_CORRUPTED),
+                errmsg("block %u of relation \"zheap.%s\" is damaged, and will be rebuilt",
+                       ZUNDO_META_BLOCK, RelationGetRelationName(undo->file)));
+    }
+    undo->meta_damaged = damaged;
+    meta->mark = Max(zundo_mark(undo), zxid_widen(undo->frozen_xid));
+
+    /* A page of zeroes may be new or wiped. Undo written since the start shows that it is new. */
+    meta->lost =
+        damaged || undo->space == NULL ? zxid_next() : pg_atomic_read_u64(&undo->space->lost);
+    meta->lost_time = GetCurrentTimestamp();
+}
+
+static Buffer lock_and_read(ZUndo *undo, int mode)
+{
+    Buffer buffer =
+        ReadBufferExtended(undo->file, MAIN_FORKNUM, ZUNDO_META_BLOCK, RBM_ZERO_ON_ERROR, NULL);
+    Page page = BufferGetPage(buffer);
+
+    LockBuffer(buffer, mode);
+    if (undo->space)
+        undo->lists_seen = pg_atomic_read_u32(&undo->space->lists);
+    switch (zundo_meta_read(page, &undo->meta)) {
+    case ZMETA_SOUND:
+        undo->meta_damaged = false;
+        break;
+    case ZMETA_DAMAGED:
+        improvise(undo, !PageIsNew(page));
+        break;
+    case ZMETA_UNKNOWN_VERSION:
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("relation \"zheap.%s\" has a format version unknown to this release",
+                       RelationGetRelationName(undo->file)),
+                errhint("Install the release of zheap that wrote it, or a later one."));
+    }
+    return buffer;
+}
+
+const ZUndoMeta *zmeta_read(ZUndo *undo)
+{
+    if (undo->kind == ZUNDO_TEMP)
+        return &undo->meta;
+    undo->has_meta_page =
+        undo->has_meta_page || smgrnblocks(RelationGetSmgr(undo->file), MAIN_FORKNUM) > 0;
+    if (undo->has_meta_page)
+        UnlockReleaseBuffer(lock_and_read(undo, BUFFER_LOCK_SHARE));
+    else
+        undo->meta.mark = zxid_widen(undo->frozen_xid);
+    return &undo->meta;
+}
+
+Buffer zmeta_lock(ZUndo *undo)
+{
+    return lock_and_read(undo, BUFFER_LOCK_EXCLUSIVE);
+}
+
+bool zmeta_is_quarantined(const ZUndoMeta *meta, Oid tablespace, Oid file, BlockNumber block)
+{
+    for (const ZPageRange *range = meta->ranges; range < meta->ranges + meta->nranges; range++)
+        if (range->file == file && range->tablespace == tablespace &&
+            block - range->first < range->count)
+            return true;
+    return false;
+}
+
+void zmeta_refuse_quarantined(const ZUndoMeta *meta, Relation table, BlockNumber block)
+{
+    if (zmeta_is_quarantined(meta, table->rd_rel->reltablespace, table->rd_locator.relNumber,
+                             block))
+        zheap_damaged(table, block,
+                      "it is in quarantine, because aborted changes could not be taken off it");
+}
+
+bool zmeta_add_quarantine(ZUndoMeta *meta, Oid tablespace, Oid file, BlockNumber block)
+{
+    for (ZPageRange *range = meta->ranges; range < meta->ranges + meta->nranges; range++) {
+        if (range->file == file && range->tablespace == tablespace &&
+            (block == range->first + range->count || block + 1 == range->first)) {
+            range->first = Min(range->first, block);
+            range->count++;
+            return true;
+        }
+    }
+    if (meta->nranges == lengthof(meta->ranges))
+        return false;
+    meta->ranges[meta->nranges++] = (ZPageRange){tablespace, file, block, 1};
+    return true;
+}
+
+void zmeta_add_stamp(ZUndoMeta *meta, Oid relid, ZXid bound)
+{
+    for (ZStamp *stamp = meta->stamps; stamp < meta->stamps + meta->nstamps; stamp++) {
+        if (stamp->relid == relid) {
+            stamp->bound = Max(stamp->bound, bound);
+            return;
+        }
+    }
+    /* A snapshot that has lost this many tables loses all. */
+    if (meta->nstamps == lengthof(meta->stamps)) {
+        while (meta->nstamps > 0) {
+            meta->nstamps--;
+            bound = Max(bound, meta->stamps[meta->nstamps].bound);
+        }
+        relid = InvalidOid;
+    }
+    meta->stamps[meta->nstamps++] = (ZStamp){.bound = bound, .relid = relid};
+}
+
+ZXid zmeta_stamp_of(const ZUndoMeta *meta, Oid relid)
+{
+    ZXid bound = 0;
+
+    for (const ZStamp *stamp = meta->stamps; stamp < meta->stamps + meta->nstamps; stamp++)
+        if (stamp->relid == relid || !OidIsValid(stamp->relid))
+            bound = Max(bound, stamp->bound);
+    return bound;
+}
+
+void zmeta_raise_mark(ZUndoMeta *meta, ZXid mark)
+{
+    int kept = 0;
+
+    meta->mark = Max(meta->mark, mark);
+    for (int i = 0; i < meta->nstamps; i++)
+        if (meta->stamps[i].bound >= meta->mark)
+            meta->stamps[kept++] = meta->stamps[i];
+    meta->nstamps = kept;
+}
