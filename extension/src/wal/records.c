@@ -113,6 +113,7 @@ void zwal_register(void)
         .rm_redo = zwal_redo,
         .rm_desc = describe,
         .rm_identify = identify,
+        .rm_cleanup = zwal_end_redo,
         .rm_mask = mask,
         .rm_decode = zwal_decode,
     };

@@ -77,6 +77,7 @@ struct LogicalDecodingContext;
 struct XLogRecordBuffer;
 
 extern void zwal_redo(XLogReaderState *record);
+extern void zwal_end_redo(void);
 extern void zwal_decode(struct LogicalDecodingContext *context, struct XLogRecordBuffer *buffer);
 
 #endif

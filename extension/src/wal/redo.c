@@ -9,6 +9,8 @@
 
 #include "access/xlogutils.h"
 #include "storage/freespace.h"
+#include "storage/procsignal.h"
+#include "storage/reinit.h"
 
 typedef struct Redo {
     XLogReaderState *record;
@@ -296,4 +298,15 @@ void zwal_redo(XLogReaderState *record)
     zstop("redo");
     if (kind == ZWAL_ROLLBACK || kind == ZWAL_META)
         zstop(kind == ZWAL_META ? "redo-mark" : "redo-rollback");
+}
+
+/*
+ * The catalog calls unlogged undo permanent, so WAL may have created its main fork. The server is
+ * about to make that from the init fork, and would fail on finding it there.
+ */
+void zwal_end_redo(void)
+{
+    ResetUnloggedRelations(UNLOGGED_RELATION_CLEANUP);
+    /* Nobody may go on writing to the removed file. */
+    WaitForProcSignalBarrier(EmitProcSignalBarrier(PROCSIGNAL_BARRIER_SMGRRELEASE));
 }
