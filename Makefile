@@ -71,9 +71,9 @@ DURATION ?= 30
 ROUNDS ?= 50
 PGXS_TESTS = $(WITH_SERVER) $(MAKE) --no-print-directory -C tests
 DEFAULT_AM = default_table_access_method = $(AM)
-PARTS = regress isolation tap cli lockstep differential
+PARTS = regress isolation tap cli lockstep differential damage
 
-.PHONY: test $(PARTS:%=test-%) test-differential-long
+.PHONY: test $(PARTS:%=test-%) test-damage-long test-differential-long
 test: $(PARTS:%=test-%)
 
 test-regress: deps
@@ -101,6 +101,15 @@ test-differential: deps
 	$(call settings,autovacuum_naptime = 5s;zheap.worker_naptime = 200ms) $(WITH_SERVER) \
 	  $(PYTHON) tests/differential/concurrent_twins.py \
 	  --am $(AM) --seed $(SEED) --clients $(CLIENTS) --duration $(DURATION)
+
+DAMAGES ?= 250
+test-damage: deps
+	@$(NEED) python
+	$(call settings,zheap.max_workers = 0;autovacuum = off;shared_buffers = 16MB) $(WITH_SERVER) \
+	  $(PYTHON) tests/damage/fuzz.py --seed $(SEED) --damages $(DAMAGES)
+
+test-damage-long: DAMAGES = 10000
+test-damage-long: test-damage
 
 test-differential-long: CLIENTS = 14
 test-differential-long: DURATION = 1800

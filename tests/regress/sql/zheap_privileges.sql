@@ -17,7 +17,8 @@ PREPARE pages AS
   GROUP BY 1 ORDER BY 1;
 PREPARE monitoring AS
   SELECT name, outcome('zheap.' || name)
-  FROM unnest(ARRAY['stat_undo', 'stat_undo_holders', 'stat_slots', 'stat_fragmentation', 'discard_undo()', 'stat_reset()']) name;
+  FROM unnest(ARRAY['stat_undo', 'stat_undo_holders', 'stat_undo_history', 'stat_undo_tables', 'stat_progress_rollback',
+                     'stat_slots', 'stat_fragmentation', 'stat_moves', 'discard_undo()', 'stat_reset()']) name;
 SET ROLE regress_reader;
 EXECUTE pages;
 EXECUTE monitoring;

@@ -10,6 +10,7 @@ use PostgreSQL::Test::Cluster;
 use Test::More;
 
 our @EXPORT = qw(start_node sql error_of open_session wait_until undo_bytes
+  open_reader attempt overwrite
   create_twins on_twins copy_rows twin_differences twins_agree start_load run_load);
 
 # Takes the options of Cluster::init, and conf for more settings.
@@ -54,6 +55,42 @@ sub open_session
     my $session = $node->background_psql('postgres', %options);
     $session->query_safe($sql);
     return $session;
+}
+
+# A REPEATABLE READ session with a snapshot, for attempt().
+sub open_reader
+{
+    my ($node) = @_;
+    return open_session(
+        $node, q{
+        CREATE FUNCTION pg_temp.try(query text, OUT result text) LANGUAGE plpgsql AS
+          $$ BEGIN EXECUTE query INTO result; EXCEPTION WHEN OTHERS THEN result := SQLSTATE; END $$;
+        BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1});
+}
+
+# The query's value, or the SQLSTATE of its error.
+sub attempt
+{
+    my ($session, $query) = @_;
+    return $session->query_safe("SELECT pg_temp.try(\$q\$$query\$q\$)");
+}
+
+# Restarts the server, with bytes overwritten meanwhile. Each damage is [relation, block, place, bytes].
+sub overwrite
+{
+    my ($node, @damages) = @_;
+    my @paths = map { sql($node, "SELECT pg_relation_filepath('$_->[0]')") } @damages;
+    $node->stop;
+    for my $damage (@damages)
+    {
+        my (undef, $block, $place, $bytes) = @$damage;
+        open my $file, '+<:raw', $node->data_dir . '/' . shift @paths or die $!;
+        seek $file, $block * 8192 + $place, 0 or die $!;
+        print $file $bytes;
+        close $file or die $!;
+    }
+    $node->start;
+    return;
 }
 
 # A test that passes once the query is true.

@@ -17,22 +17,6 @@ sub configure
     return;
 }
 
-# A REPEATABLE READ session that survives errors, with a function that gives a query's SQLSTATE.
-sub open_reader
-{
-    return open_session(
-        $node, q{
-        CREATE FUNCTION pg_temp.try(query text, OUT result text) LANGUAGE plpgsql AS
-          $$ BEGIN EXECUTE query INTO result; EXCEPTION WHEN OTHERS THEN result := SQLSTATE; END $$;
-        BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1});
-}
-
-sub attempt
-{
-    my ($session, $query) = @_;
-    return $session->query_safe("SELECT pg_temp.try(\$q\$$query\$q\$)");
-}
-
 sql(
     $node, q{
     CREATE TABLE t (k int PRIMARY KEY, pad text) USING zheap;
@@ -42,7 +26,7 @@ my $digest = q{SELECT md5(string_agg(pad, '' ORDER BY k)) FROM t};
 
 # The default: writers go on, behind a forgotten snapshot and an idle transaction with an xid.
 my $idle = open_session($node, 'BEGIN; SELECT pg_current_xact_id()');
-my $reader = open_reader();
+my $reader = open_reader($node);
 my ($written, $peak) = (undo_bytes($node, 'written'), 0);
 sql($node, 'DELETE FROM t WHERE k = 1');
 while (undo_bytes($node, 'written') - $written < 4 * $cap)
@@ -89,7 +73,7 @@ is(sql($node, $digest), $before, 'and is rolled back');
 
 # Writers fail instead, and the reader is spared.
 configure('zheap.undo_limit_action', 'error');
-$reader = open_reader();
+$reader = open_reader($node);
 like(
     error_of($node, "$rewrite_all; " x 12),
     qr/has reached zheap.max_undo_size.*The oldest holder is process/s,
