@@ -1,24 +1,24 @@
 """What goes on beside the writers: old snapshots, maintenance, and a count of waits."""
 
-import threading
 from collections import Counter
 
-from actor import Actor
+from actor import Actor, Race
 from scans import require_equal_halves, require_no_rows, scans_of
 from session import DEADLOCK, LOCKED, Difference, Row
-from twins import PAIRS, Pair
+from twins import Pair
 
 
 class Reader(Actor):
     """Holds a snapshot or a cursor for up to `patience` seconds."""
 
-    def __init__(self, name: str, seed: int, stop: threading.Event, patience: float) -> None:
-        super().__init__(name, seed, stop)
+    def __init__(self, name: str, race: Race, patience: float) -> None:
+        super().__init__(name, race)
         self.patience = patience
 
     def step(self) -> None:
         seconds = self.patience * self.rng.random() ** 3
-        self.rng.choice([self.hold_snapshot, self.hold_cursor])(self.rng.choice(PAIRS), seconds)
+        hold = self.rng.choice([self.hold_snapshot, self.hold_cursor])
+        hold(self.rng.choice(self.race.pairs), seconds)
         # Leave gaps, in which undo is discarded and space is reused.
         self.stop.wait(seconds * 2)
 
@@ -56,16 +56,14 @@ class Reader(Actor):
 class Maintainer(Actor):
     """Runs one of `commands` on a subject about every `interval` seconds."""
 
-    def __init__(
-        self, name: str, seed: int, stop: threading.Event, commands: list[str], interval: float
-    ) -> None:
-        super().__init__(name, seed, stop)
+    def __init__(self, name: str, race: Race, commands: list[str], interval: float) -> None:
+        super().__init__(name, race)
         self.commands = commands
         self.interval = interval
 
     def step(self) -> None:
         self.stop.wait(self.rng.random() * 2 * self.interval)
-        pair, command = self.rng.choice(PAIRS), self.rng.choice(self.commands)
+        pair, command = self.rng.choice(self.race.pairs), self.rng.choice(self.commands)
         # Two such commands on one table can deadlock, which would leave invalid indexes.
         if not pair.maintenance.acquire(blocking=False):
             return

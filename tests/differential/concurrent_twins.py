@@ -7,12 +7,11 @@ Connects as psql does, as a superuser, and replaces the tables that it needs.
 import argparse
 import random
 import sys
-import threading
 from collections import Counter
 from itertools import groupby
 
 import twins
-from actor import Actor
+from actor import Actor, Race
 from background import REBUILDS, VACUUMS, Maintainer, Reader, WaitCounter
 from options import add_common_options, positive
 from scans import SCANS, compare_every_way, require_plans
@@ -61,15 +60,16 @@ def tally(session: Session, actors: list[Actor], am: str) -> Counter[str]:
     return counts
 
 
-def race(session: Session, arguments: argparse.Namespace) -> Counter[str]:
-    seed, duration, stop = arguments.seed, arguments.duration, threading.Event()
+def run_race(session: Session, arguments: argparse.Namespace) -> Counter[str]:
+    race = Race(arguments.seed)
+    duration, stop = arguments.duration, race.stop
     actors: list[Actor] = [
-        *(Writer(number, seed, stop) for number in range(arguments.clients)),
-        Reader("brief reader", seed, stop, patience=1),
-        Reader("slow reader", seed, stop, patience=min(duration / 4, 40)),
-        Maintainer("vacuum", seed, stop, VACUUMS, interval=0.3),
-        Maintainer("rebuild", seed, stop, REBUILDS, interval=min(duration / 15, 10)),
-        WaitCounter("wait counter", seed, stop),
+        *(Writer(number, race) for number in range(arguments.clients)),
+        Reader("brief reader", race, patience=1),
+        Reader("slow reader", race, patience=min(duration / 4, 40)),
+        Maintainer("vacuum", race, VACUUMS, interval=0.3),
+        Maintainer("rebuild", race, REBUILDS, interval=min(duration / 15, 10)),
+        WaitCounter("wait counter", race),
     ]
     required = REQUIRED + (REQUIRED_OF_ZHEAP if arguments.am == "zheap" else [])
 
@@ -107,7 +107,7 @@ def main() -> int:
         for pair in twins.PAIRS:
             twins.create_pair(session, pair, arguments.am, rng.sample(keys, len(keys)))
             require_plans(session, pair, rng)
-        counts = race(session, arguments)
+        counts = run_race(session, arguments)
         settle = ["SELECT zheap.discard_undo()"] if arguments.am == "zheap" else []
         for command in ["SELECT", *settle, "VACUUM"]:
             session.run(command)

@@ -8,6 +8,7 @@ import psycopg2
 
 Row = tuple[Any, ...]
 
+DISCONNECTED = "08006"
 CARDINALITY = "21000"
 DIVISION = "22012"
 DUPLICATE = "23505"
@@ -23,6 +24,14 @@ OPTIONS = "-c jit=off -c log_min_messages=log -c statement_timeout=120s"
 
 class Difference(Exception):
     """The subject did something that heap does not."""
+
+
+class Interrupted(Difference):
+    """An error that the test provokes has struck, at whatever statement."""
+
+    def __init__(self, sqlstate: str, message: str) -> None:
+        super().__init__(f"error {sqlstate}: {message}")
+        self.sqlstate = sqlstate
 
 
 @dataclass
@@ -50,9 +59,10 @@ def require_equal(what: str, oracle: Outcome, subject: Outcome) -> None:
 
 
 class Session:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, dsn: str = "", provoked: tuple[str, ...] = ()) -> None:
         self.history: deque[str] = deque(maxlen=40)
-        self.connection = psycopg2.connect(application_name=name, options=OPTIONS)
+        self.provoked = provoked
+        self.connection = psycopg2.connect(dsn, application_name=name, options=OPTIONS)
         self.connection.autocommit = True
 
     def attempt(self, *statements: str) -> Outcome:
@@ -66,9 +76,15 @@ class Session:
                 if cursor.description:
                     outcome.rows.update(cursor.fetchall())
             except psycopg2.Error as error:
-                outcome = Outcome(sqlstate=error.pgcode or "of the connection", message=str(error))
+                outcome = Outcome(sqlstate=error.pgcode or DISCONNECTED, message=str(error))
                 break
         self.history.append(f"{'; '.join(statements):.600};  -- {outcome!s:.300}")
+        notices = "".join(self.connection.notices)
+        if self.connection.closed or "terminating connection" in notices:
+            self.connection.close()
+            raise Interrupted(DISCONNECTED, outcome.message + notices)
+        if outcome.sqlstate in self.provoked:
+            raise Interrupted(outcome.sqlstate, outcome.message)
         # Leaked pins and snapshots are reported only as warnings.
         for notice in self.connection.notices:
             if notice.startswith("WARNING"):
@@ -81,3 +97,6 @@ class Session:
         if outcome.sqlstate:
             raise Difference(f"unexpected {outcome}")
         return list(outcome.rows.elements())
+
+    def value(self, sql: str) -> Any:  # noqa: ANN401
+        return self.run(sql)[0][0]

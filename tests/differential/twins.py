@@ -101,6 +101,10 @@ def create_table(session: Session, pair: Pair, table: str, am: str, keys: list[i
             CREATE INDEX {table}_gin ON {table} USING gin (tags);
             CREATE INDEX {table}_brin ON {table} USING brin (b) WITH (pages_per_range = 1);
             CREATE INDEX {table}_partial ON {table} ((g + n)) WHERE n > 2""")
+    fill_table(session, table, keys)
+
+
+def fill_table(session: Session, table: str, keys: list[int]) -> None:
     session.run(f"""
         INSERT INTO {table}
         SELECT k, k % {GROUPS}, nullif(k % 7, 0), repeat('p', k % 16), k,

@@ -10,15 +10,14 @@ snapshot. So there the follower is given only the keys that the leader returned.
 passed over too much shows on permanent keys, on private keys, and at the higher levels.
 """
 
-import threading
 import time
 from collections import Counter
 
-from actor import Actor
+from actor import Actor, Race
 from changes import Change, Generator
 from scans import WRITE_PLANS, planner_settings, require_equal_halves, require_no_rows, scans_of
 from session import DEADLOCK, SERIALIZATION, Difference, Outcome, Row, require_equal
-from twins import PAIRS, PERMANENT, VOLATILE, Pair, private_keys
+from twins import PERMANENT, VOLATILE, Pair, private_keys
 
 READ_COMMITTED, REPEATABLE_READ, SERIALIZABLE = "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"
 
@@ -28,8 +27,8 @@ class Abandon(Exception):
 
 
 class Writer(Actor):
-    def __init__(self, number: int, seed: int, stop: threading.Event) -> None:
-        super().__init__(f"writer {number}", seed, stop)
+    def __init__(self, number: int, race: Race) -> None:
+        super().__init__(f"writer {number}", race)
         self.private = private_keys(number)
         self.level = READ_COMMITTED
         self.savepoints = 0
@@ -43,11 +42,11 @@ class Writer(Actor):
         settings = planner_settings(self.rng.choice(WRITE_PLANS))
         self.session.run(f"BEGIN ISOLATION LEVEL {self.level}; {settings}")
         actions = {self.write: 72, self.savepoint: 14, self.scan: 5, self.cursor: 5, self.pause: 4}
-        pair = self.rng.choice(PAIRS)
+        pair = self.rng.choice(self.race.pairs)
         try:
             for _ in range(self.rng.choice([1, 2, 3, 5, 8, 20])):
                 if self.rng.random() < 0.1:
-                    pair = self.rng.choice(PAIRS)
+                    pair = self.rng.choice(self.race.pairs)
                 self.rng.choices(list(actions), list(actions.values()))[0](pair)
             self.finish()
         except Abandon:
@@ -79,14 +78,17 @@ class Writer(Actor):
         ending = self.rng.choices(
             ["COMMIT", "ROLLBACK", "COMMIT PREPARED", "ROLLBACK PREPARED"], [74, 16, 6, 4]
         )[0]
+        self.end(ending)
+        self.counts[f"end: {ending.lower()}"] += 1
+        self.counts[f"level: {self.level.lower()}"] += 1
+
+    def end(self, ending: str) -> None:
         if ending.endswith("PREPARED"):
             self.execute(f"PREPARE TRANSACTION '{self.name}'")
             time.sleep(self.rng.random() * 0.02)
             self.session.run(f"{ending} '{self.name}'")
         else:
             self.execute(ending)
-        self.counts[f"end: {ending.lower()}"] += 1
-        self.counts[f"level: {self.level.lower()}"] += 1
 
     def pause(self, _: Pair) -> None:
         time.sleep(self.rng.random() * 0.02)
