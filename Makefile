@@ -71,7 +71,7 @@ DURATION ?= 30
 ROUNDS ?= 50
 PGXS_TESTS = $(WITH_SERVER) $(MAKE) --no-print-directory -C tests
 DEFAULT_AM = default_table_access_method = $(AM)
-PARTS = regress isolation tap cli lockstep differential damage
+PARTS = regress isolation tap cli lockstep differential durability damage
 
 .PHONY: test $(PARTS:%=test-%) test-damage-long test-differential-long
 test: $(PARTS:%=test-%)
@@ -115,12 +115,25 @@ test-differential-long: CLIENTS = 14
 test-differential-long: DURATION = 1800
 test-differential-long: test-differential
 
+# pg_upgrade starts from conda-forge's 15. Debian's may be a later release than the new server.
+OLD_PG_CONFIG ?= $(ZHEAP_CACHE)/pg15/bin/pg_config
+
+test-durability: deps
+	@$(NEED) python durability $(if $(filter debian-15,$(SERVER)),,conda-15)
+	ZHEAP_STOP_POINTS=1 OLD_PG_CONFIG='$(OLD_PG_CONFIG)' $(WITH_SERVER) \
+	  env -C tests/durability $(PYTHON) -m pytest $(TESTS:%=test_%.py)
+
+.PHONY: test-durability-long
+test-durability-long: export KILLS ?= 100
+test-durability-long: export STRETCH ?= 10
+test-durability-long: test-durability
+
 # Acceptance: long runs that print measured figures. They are not part of `make test`.
 
-MEASURED = sizes tpcb discard bulk-update throughput rollback long-transaction sqlsmith
+MEASURED = sizes tpcb discard bulk-update throughput rollback long-transaction sqlsmith undo-cap changed-blocks
 
 .PHONY: accept $(MEASURED:%=accept-%) accept-valgrind
-accept: $(MEASURED:%=accept-%) accept-valgrind test-differential-long
+accept: $(MEASURED:%=accept-%) accept-valgrind test-differential-long test-durability-long
 
 $(MEASURED:%=accept-%): accept-%: deps
 	@$(NEED) python $(filter sqlsmith,$*)

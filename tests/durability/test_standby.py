@@ -1,0 +1,127 @@
+"""Standbys under the differential load: replay, reads, crashes, promotion and pg_rewind."""
+
+import pytest
+from background import REBUILDS
+from checks import end_prepared, reopen, require_intact, require_working
+from cluster import Cluster
+from farm import Farm
+from ledger import Ledger
+from load import LOGGED, Load, leave_open, readers_on
+from scans import SCANS
+from session import Session
+
+CONFLICTS = "SELECT confl_snapshot FROM pg_stat_database_conflicts WHERE datname = 'postgres'"
+OUT_OF_WAL = (
+    "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'RecoveryRetrieveRetryInterval'"
+)
+
+
+def digests(session: Session) -> list[str]:
+    return [
+        session.value(f"SELECT md5(string_agg(t::text, '' ORDER BY k)) FROM {table} t")
+        for pair in LOGGED
+        for table in (pair.oracle, pair.subject)
+    ]
+
+
+@pytest.mark.parametrize("feedback", ["off", "on"])
+def test_replay_reads_and_promotion(
+    farm: Farm, primary: Cluster, ledger: Ledger, feedback: str, stretch: int
+) -> None:
+    # A page that replay builds differently stops the standby.
+    primary.configure({"wal_consistency_checking": "all,zheap", "wal_compression": "lz4"})
+    primary.configure({"synchronous_standby_names": "*"})
+    primary.start()
+    standby = farm.standby(
+        primary, "standby", hot_standby_feedback=feedback, max_standby_streaming_delay="200ms"
+    )
+    if feedback == "on":
+        primary.wait_for("SELECT xmin IS NOT NULL FROM pg_replication_slots")
+
+    # No rebuilds yet: on heap too, they do not spare a standby's older snapshots.
+    with Load(primary, ledger, rebuilds=[], bulk_rows=200) as load:
+        with readers_on(standby) as readers:
+            load.advance(150 * stretch)
+            readers.advance(len(SCANS), "scan")
+            readers.advance(2, "cursor")
+            if feedback == "off":
+                standby.wait_for(CONFLICTS)
+        if feedback == "on":
+            assert standby.session().value(CONFLICTS) == 0
+
+        for _ in range(stretch):
+            standby.session().run("CHECKPOINT")
+            load.advance(10)
+            standby.kill()
+            standby.start()
+            with readers_on(standby) as readers:
+                readers.advance(4, "scan")
+
+    with Load(primary, ledger, rebuilds=[], bulk_rows=200) as load:
+        for command, pair in zip(REBUILDS, LOGGED, strict=True):
+            with pair.maintenance:
+                while primary.session().attempt(command.format(table=pair.subject)).sqlstate:
+                    load.advance(1)
+            load.advance(10)
+    standby.catch_up_with(primary)
+    require_intact(standby, ledger)
+
+    with Load(primary, ledger, rebuilds=[], bulk_rows=200) as load:
+        ledger.end(leave_open(primary, 0).run, "PREPARE")
+        in_flight = leave_open(primary, 1)
+        load.advance(20)
+        load.expect_crash()
+        primary.kill()
+    in_flight.connection.close()
+
+    # A snapshot outlives the promotion, the rollbacks that follow, and new writes.
+    standby.wait_for(OUT_OF_WAL)
+    old = standby.session()
+    old.run("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    before = digests(old)
+    assert before[::2] == before[1::2]
+    standby.promote()
+    standby.session().run("ALTER SYSTEM SET synchronous_standby_names = ''")
+    standby.session().run("ALTER SYSTEM SET wal_consistency_checking = ''")
+    standby.session().run("SELECT pg_reload_conf()")
+    require_intact(standby, ledger)
+    reopen(standby, ledger)
+    with Load(standby, ledger, rebuilds=[]) as load:
+        load.advance(20)
+    assert digests(old) == before
+    old.run("COMMIT")
+    require_working(standby, ledger)
+
+
+def test_rewind(farm: Farm, primary: Cluster, ledger: Ledger) -> None:
+    primary.configure({"wal_keep_size": "1GB"})
+    primary.start()
+    successor = farm.standby(primary, "successor")
+    with Load(primary, ledger) as load:
+        load.advance(50)
+        # Its fate differs: it commits on the old primary, and is rolled back on the new one.
+        in_flight = leave_open(primary, 0)
+        with ledger.copying() as history:
+            successor.catch_up_with(primary)
+            successor.promote()
+        ledger.end(in_flight.run, "COMMIT")
+        load.advance(50)
+        load.expect_crash()
+        primary.kill()
+
+    require_intact(successor, history)
+    reopen(successor, history)
+    successor.session().run("CHECKPOINT")
+    with Load(successor, history) as load:
+        load.advance(30)
+        primary.tool("pg_rewind", "-N", "-D", primary.data, "--source-server", successor.dsn)
+        primary.follow(successor)
+        primary.configure({"primary_slot_name": ""})
+        primary.start()
+        load.advance(30)
+    end_prepared(successor, history)
+    primary.catch_up_with(successor)
+    require_intact(primary, history)
+    successor.stop()
+    primary.promote()
+    require_working(primary, history)
