@@ -88,7 +88,7 @@ test-tap: deps
 	$(WITH_SERVER) tests/bin/run-tap $(TESTS)
 
 test-cli: deps
-	@$(NEED) rust
+	@$(NEED) rust pgbouncer
 	$(WITH_SERVER) cargo test $(CARGO_FLAGS)
 
 test-lockstep: deps
@@ -132,13 +132,23 @@ test-durability-long: test-durability
 
 MEASURED = sizes tpcb discard bulk-update throughput rollback long-transaction sqlsmith undo-cap changed-blocks
 
-.PHONY: accept $(MEASURED:%=accept-%) accept-valgrind
-accept: $(MEASURED:%=accept-%) accept-valgrind test-differential-long test-durability-long
+.PHONY: accept $(MEASURED:%=accept-%) accept-top accept-decoder accept-valgrind
+accept: $(MEASURED:%=accept-%) accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
 
 $(MEASURED:%=accept-%): accept-%: deps
 	@$(NEED) python $(filter sqlsmith,$*)
 	$(call settings,$$(cat tests/acceptance/server.conf)) $(WITH_SERVER) \
 	  $(PYTHON) tests/acceptance/$(subst -,_,$*).py
+
+accept-top: deps
+	@$(NEED) python rust
+	cargo build $(CARGO_FLAGS) --release
+	ZHEAPCTL='$(CARGO_TARGET_DIR)/release/zheapctl' $(WITH_SERVER) $(PYTHON) tests/acceptance/top.py
+
+accept-decoder: DURATION = 600
+accept-decoder:
+	@$(NEED) compiler rust
+	FUZZ_SECONDS=$(DURATION) FUZZ_SEED=$(SEED) cargo test $(CARGO_FLAGS) --lib page_fuzz -- --nocapture
 
 accept-valgrind: deps
 	@$(NEED) valgrind

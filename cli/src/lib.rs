@@ -7,18 +7,22 @@
 //! | `commands` | one file per command |
 //! | `args` | the command line |
 //! | `tui` | the live screen |
-//! | `report` | turns pages and samples into text and CSV, with no I/O of its own |
+//! | `report` | turns what was read into text and CSV, with no I/O of its own |
 //! | `monitor` | samples over time: rates, reconnection |
+//! | `advice` | judges figures and estimates sizes: pure functions |
 //! | `db` | typed queries |
+//! | `page` | decodes a page from its bytes |
 //! | `connect` | finds the server as psql does, and connects |
 //! | `output` | escaping, units, aligned tables, JSON and CSV |
 
+mod advice;
 mod args;
 mod commands;
 mod connect;
 mod db;
 mod monitor;
 mod output;
+mod page;
 mod report;
 mod tui;
 
@@ -29,6 +33,7 @@ use anyhow::Result;
 
 use crate::args::Cli;
 
+const PROBLEM_FOUND: u8 = 1;
 const COULD_NOT_RUN: u8 = 2;
 
 /// Runs the command line `argv`, whose first element is the program's name.
@@ -36,6 +41,7 @@ pub fn run(argv: impl IntoIterator<Item = OsString>) -> ExitCode {
     match parse_and_run(argv) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<output::ReaderGone>() => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::ProblemFound>() => ExitCode::from(PROBLEM_FOUND),
         Err(error) => {
             output::complain(&format!("{error:#}"));
             ExitCode::from(COULD_NOT_RUN)

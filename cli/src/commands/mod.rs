@@ -1,21 +1,38 @@
 //! One file per command.
 
-mod inspect_page;
+mod changes;
+mod console;
+mod inspect;
+mod manuals;
+mod migrate;
+mod salvage;
+mod status;
 mod top;
+mod tune;
+mod undo;
+mod verify;
 
 use anyhow::Result;
 
-use crate::args::{Cli, Command, Connection, Inspect};
+use crate::args::{Cli, Command, Connection};
 use crate::connect::{Arguments, Connector, Prompt};
 use crate::db::Database;
 
 pub async fn run(cli: Cli) -> Result<()> {
-    let database = Database::new(connector(&cli.connection)?, cli.lock_timeout);
-    match cli.command {
-        Command::Top(args) => top::run(database, &args, cli.format).await,
-        Command::Inspect(Inspect::Page(args)) => {
-            inspect_page::run(database, &args, cli.format).await
-        }
+    let database = || Ok(Database::new(connector(&cli.connection)?, cli.lock_timeout));
+    let format = cli.format;
+    match &cli.command {
+        Command::Status(args) => status::run(database()?, args, format).await,
+        Command::Top(args) => top::run(database()?, args, format).await,
+        Command::Undo(command) => undo::run(database()?, command, format).await,
+        Command::Tune(args) => tune::run(database()?, args, format).await,
+        Command::Inspect(command) => inspect::run(database, command, format).await,
+        Command::Verify(args) => verify::run(database()?, args, format).await,
+        Command::Salvage(args) => salvage::run(database()?, args, format).await,
+        Command::Migrate(args) => migrate::run(database()?, args, format).await,
+        Command::Changes(args) => changes::run(database()?, args, format).await,
+        Command::Completions(args) => manuals::completions(args),
+        Command::Man(args) => manuals::man(args),
     }
 }
 

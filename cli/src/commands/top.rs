@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 
 use crate::args::{Format, Top};
-use crate::db::Database;
+use crate::db::{Database, history};
 use crate::monitor::{Monitor, Sample};
 use crate::output::{self, json};
 use crate::report::{sample_csv, sample_text};
@@ -16,7 +16,8 @@ pub async fn run(database: Database, args: &Top, format: Format) -> Result<()> {
     let (monitor, first) = Monitor::start(database, args.interval).await?;
     let has_terminal = output::is_capable_terminal() && io::stdin().is_terminal();
     if has_terminal && format == Format::Text && args.count.is_none() {
-        tui::run(monitor, first, args.interval).await
+        let history = history::read(monitor.session()?, history::DAY).await?;
+        tui::run(monitor, first, &history, args.interval).await
     } else {
         print_samples(monitor, &first, args.count, format).await
     }

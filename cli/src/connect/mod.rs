@@ -17,6 +17,7 @@ use anyhow::{Context, Result, bail};
 use tokio_postgres::Client;
 
 pub use self::error::describe;
+use self::keywords::Options;
 pub use self::resolve::Arguments;
 use self::settings::Settings;
 
@@ -30,17 +31,20 @@ pub enum Prompt {
 
 /// Opens connections to one database, any number of times.
 pub struct Connector {
+    options: Options,
     settings: Settings,
     prompt: Prompt,
+    typed_password: Option<String>,
 }
 
 impl Connector {
     pub fn new(arguments: &Arguments, prompt: Prompt) -> Result<Self> {
-        let environment = |name: &str| std::env::var(name).ok();
         let options = resolve::resolve(arguments, &environment)?;
         Ok(Self {
             settings: Settings::new(&options, &environment)?,
+            options,
             prompt,
+            typed_password: None,
         })
     }
 
@@ -62,6 +66,15 @@ impl Connector {
         }
     }
 
+    /// Makes later connections go to another database of the same server.
+    pub fn switch_to(&mut self, dbname: &str) -> Result<()> {
+        // From the start, because the password file has a line for each database.
+        self.options.set("dbname", dbname)?;
+        self.settings = Settings::new(&self.options, &environment)?;
+        self.use_typed_password();
+        Ok(())
+    }
+
     /// Server settings that the environment asks for, such as `TimeZone` by `PGTZ`.
     pub fn server_settings(&self) -> &[(&'static str, String)] {
         &self.settings.server_settings
@@ -70,11 +83,20 @@ impl Connector {
     fn ask_password(&mut self) -> std::io::Result<()> {
         let user = crate::output::escape::terminal(&self.settings.user);
         let password = rpassword::prompt_password(format!("Password for user {user}: "))?;
-        if !password.is_empty() {
+        self.typed_password = Some(password).filter(|password| !password.is_empty());
+        self.use_typed_password();
+        Ok(())
+    }
+
+    fn use_typed_password(&mut self) {
+        if let Some(password) = &self.typed_password {
             for endpoint in &mut self.settings.endpoints {
                 endpoint.password = Some(password.clone());
             }
         }
-        Ok(())
     }
+}
+
+fn environment(name: &str) -> Option<String> {
+    std::env::var(name).ok()
 }

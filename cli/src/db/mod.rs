@@ -3,9 +3,20 @@
 //! Each query returns one JSON value, which serde turns into a struct. So a report is one
 //! statement, and server types that the driver lacks, such as `xid8` and `pg_lsn`, need no code.
 
+pub mod changes;
+pub mod extension;
+pub mod heat;
+pub mod history;
+pub mod holder;
+pub mod migrate;
 pub mod page;
+pub mod row;
+pub mod salvage;
 mod session;
 pub mod stats;
 pub mod table;
+pub mod tune;
+pub mod undo;
+pub mod verify;
 
-pub use session::{Database, Session};
+pub use session::{Database, QueryError, Session};

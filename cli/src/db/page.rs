@@ -1,100 +1,21 @@
-//! Reads one page through the extension's `page_*` functions.
+//! Reads one page through the extension's `page_*` functions, or as bytes if they refuse it.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tokio_postgres::types::Type;
 
-use super::Session;
-use super::table::Table;
+use super::table::{self, Table};
+use super::{QueryError, Session};
+use crate::page::{self, BLOCK_SIZE, Checksums, Header, Page};
 
 /// How long to reread a page that keeps changing, before showing it anyway.
 const PATIENCE: Duration = Duration::from_millis(500);
 
-#[derive(Deserialize, Serialize)]
-pub struct Page {
-    pub blkno: u32,
-    pub block_size: usize,
-    pub data_checksums: bool,
-    /// False if the page changed while it was read: the parts below may disagree.
-    #[serde(skip_deserializing)]
-    pub consistent: bool,
-    pub columns: Vec<Attribute>,
-    pub header: Header,
-    pub slots: Vec<Slot>,
-    pub items: Vec<Item>,
-    pub undo: Vec<UndoRecord>,
-}
-
-#[derive(Deserialize, Serialize)]
-pub struct Attribute {
-    pub attnum: i16,
-    pub attname: String,
-}
-
-#[derive(Default, PartialEq, Deserialize, Serialize)]
-pub struct Header {
-    pub lsn: Option<String>,
-    pub checksum: Option<i32>,
-    pub lower: usize,
-    pub upper: usize,
-    pub special: usize,
-    /// `None` if the page was never initialized.
-    pub format_version: Option<u32>,
-    pub trans_slots: Option<u32>,
-    pub changes: Option<u64>,
-    pub all_visible: Option<bool>,
-}
-
-#[derive(Default, Deserialize, Serialize)]
-pub struct Slot {
-    pub slot: u32,
-    pub xid: Option<u64>,
-    pub status: String,
-    pub undo_ptr: Option<String>,
-    pub is_overflow: bool,
-}
-
-/// A row's values, in the order of `Page::columns`.
-pub type Values = Vec<Option<String>>;
-
-#[derive(Default, Deserialize, Serialize)]
-pub struct Item {
-    pub lp: u32,
-    pub lp_off: Option<usize>,
-    pub lp_flags: String,
-    pub lp_len: Option<usize>,
-    pub slot: Option<u32>,
-    pub flags: Vec<String>,
-    /// The row's newest change whose undo is retained. Locks do not count.
-    pub operation: Option<String>,
-    pub changed_attnums: Vec<i16>,
-    pub attrs: Option<Values>,
-    /// The values before that change, if it was an update.
-    pub old_attrs: Option<Values>,
-}
-
-impl Item {
-    pub fn is_deleted(&self) -> bool {
-        self.flags.iter().any(|flag| flag == "deleted")
-    }
-}
-
-#[derive(Default, Deserialize, Serialize)]
-pub struct UndoRecord {
-    pub slot: u32,
-    pub undo_ptr: String,
-    pub xid: u64,
-    pub subxid: Option<u64>,
-    pub cid: Option<u32>,
-    pub operation: String,
-    pub lp: u32,
-    pub lp_count: Option<u32>,
-    pub lock_mode: Option<String>,
-    pub change: Option<u64>,
-    pub prev_undo_ptr: Option<String>,
-}
+const IMAGE: &str = "
+    SELECT json_build_array(encode(zheap.page_image($1::regclass, $2), 'base64'),
+                            current_setting('data_checksums')::bool)";
 
 #[derive(Deserialize)]
 struct Reading {
@@ -102,9 +23,46 @@ struct Reading {
     header_after: Header,
 }
 
+/// A damaged page is no error: it has `problems`.
+pub async fn read(session: &Session, table: &Table, blkno: u32) -> Result<Page> {
+    let page = async {
+        let decoded = decode_image(session, table, blkno).await?;
+        if !decoded.problems.is_empty() {
+            return Ok(decoded);
+        }
+        match read_with_undo(session, table, blkno).await {
+            // The fault is in a value or in undo, which the decoder does not judge.
+            Err(error) if QueryError::is_damage(&error) => Ok(Page {
+                problems: vec![error.to_string()],
+                ..decoded
+            }),
+            result => result,
+        }
+    };
+    let page: Result<Page> = page.await;
+    page.with_context(|| format!("cannot read block {blkno} of {}", table.name))
+}
+
+async fn decode_image(session: &Session, table: &Table, blkno: u32) -> Result<Page> {
+    let (image, has_checksums): (String, bool) = session
+        .query(
+            IMAGE,
+            &[(&table.relid, Type::OID), (&i64::from(blkno), Type::INT8)],
+        )
+        .await?;
+    let image = openssl::base64::decode_block(&image.replace('\n', ""))?;
+    let bytes = <[u8; BLOCK_SIZE]>::try_from(&*image).context("its size is not 8 kB")?;
+    let checksums = match has_checksums {
+        true => Checksums::On,
+        false => Checksums::Off,
+    };
+    let columns = table::columns(session, table).await?;
+    Ok(page::decode(&bytes, blkno, checksums, &columns))
+}
+
 /// Each function locks the page by itself, so writers can get in between. The header counts the
 /// page's changes: if it is the same before and after, none did.
-pub async fn read(session: &Session, table: &Table, blkno: u32) -> Result<Page> {
+async fn read_with_undo(session: &Session, table: &Table, blkno: u32) -> Result<Page> {
     let start = Instant::now();
     loop {
         let Reading {
@@ -115,8 +73,7 @@ pub async fn read(session: &Session, table: &Table, blkno: u32) -> Result<Page> 
                 include_str!("page.sql"),
                 &[(&table.relid, Type::OID), (&i64::from(blkno), Type::INT8)],
             )
-            .await
-            .with_context(|| format!("cannot read block {blkno} of {}", table.name))?;
+            .await?;
 
         // The column names come from a snapshot that is older than the lock on the table.
         let mut rows = page.items.iter().filter_map(|item| item.attrs.as_ref());

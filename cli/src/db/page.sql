@@ -3,7 +3,7 @@ SELECT json_build_object(
   'page', json_build_object(
     'blkno', $2,
     'block_size', current_setting('block_size')::int,
-    'data_checksums', current_setting('data_checksums') = 'on',
+    'checksum_status', CASE current_setting('data_checksums') WHEN 'on' THEN 'ok' ELSE 'off' END,
     'header', (SELECT to_json(h) FROM zheap.page_header($1::regclass, $2) h),
     'slots', (SELECT coalesce(json_agg(s ORDER BY slot), '[]') FROM (
       SELECT slot, xid::text::numeric, status, undo_ptr, is_overflow
@@ -14,18 +14,20 @@ SELECT json_build_object(
       FROM zheap.page_undo($1::regclass, $2) WITH ORDINALITY) u),
     'items', (SELECT coalesce(json_agg(r ORDER BY lp), '[]') FROM (
       SELECT i.lp, i.lp_off, i.lp_flags, i.lp_len, i.slot, coalesce(i.flags, '{}') AS flags,
-             i.attrs, newest.operation, coalesce(newest.changed_attnums, '{}') AS changed_attnums,
+             -- From the same call as the old values, so that a busy row's two agree.
+             coalesce(newest.attrs, i.attrs) AS attrs,
+             newest.operation, coalesce(newest.changed_attnums, '{}') AS changed_attnums,
              CASE newest.operation WHEN 'update' THEN newest.old_attrs END AS old_attrs
       FROM zheap.page_items($1::regclass, $2) i
       LEFT JOIN LATERAL (
-        SELECT v.operation, v.changed_attnums,
+        SELECT v.operation, v.changed_attnums, v.attrs,
                lead(v.attrs) OVER (ORDER BY v.ordinality) AS old_attrs
         FROM zheap.row_versions($1::regclass, format('(%s,%s)', $2, i.lp)::tid) WITH ORDINALITY v
         WHERE i.slot IS NOT NULL
         ORDER BY v.ordinality
         LIMIT 1) newest ON true) r),
     'columns', (SELECT coalesce(json_agg(a ORDER BY attnum), '[]') FROM (
-      SELECT attnum, attname
+      SELECT attnum, attname, attlen, atttypid::regtype AS typname
       FROM pg_attribute
       WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped) a)),
   'header_after', (SELECT to_json(h) FROM zheap.page_header($1::regclass, $2) h))

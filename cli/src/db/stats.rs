@@ -1,22 +1,26 @@
-//! Reads the statistics views, all at one moment.
+//! Reads the statistics views, all at one moment. No table page is read.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
 
 use super::Session;
-use super::session::QueryError;
+use super::holder::Holder;
+use super::table::Table;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Stats {
     /// ISO 8601, by the server's clock.
     pub sample_time: String,
     /// The same in seconds.
     pub epoch: f64,
     pub in_recovery: bool,
+    /// `zheap.worker_naptime`.
+    pub naptime_seconds: f64,
     pub undo: Undo,
-    /// The one that holds the most comes first.
+    /// The one whose end would free the most comes first.
     pub holders: Vec<Holder>,
+    pub rollbacks: Vec<Rollback>,
     pub tables: Vec<TableCounters>,
 }
 
@@ -30,35 +34,51 @@ pub struct Undo {
     pub held_bytes: Option<u64>,
     pub discardable_bytes: Option<u64>,
     pub allocated_bytes: Option<u64>,
+    pub max_bytes: Option<u64>,
+    pub disk_free_bytes: Option<u64>,
+    pub undo_databases: Option<u64>,
     pub written_bytes: Option<u64>,
     pub discarded_bytes: Option<u64>,
+    pub written_bytes_per_sec: Option<u64>,
+    pub discarded_bytes_per_sec: Option<u64>,
+    pub seconds_until_full: Option<f64>,
+    pub forced_discards: Option<u64>,
+    pub snapshot_errors: Option<u64>,
+    pub limit_errors: Option<u64>,
+    pub corruption_errors: Option<u64>,
+    pub quarantined_pages: Option<u64>,
     pub frozen_xid_age: Option<i64>,
     pub worker_pid: Option<i32>,
     pub last_discard_time: Option<String>,
+    pub last_discard_age_seconds: Option<f64>,
     pub stats_reset: Option<String>,
 }
 
-/// `zheap.stat_undo_holders`.
-#[derive(Clone, Default, Deserialize, Serialize)]
-pub struct Holder {
-    pub holder_type: String,
-    pub pid: Option<i32>,
-    pub gid: Option<String>,
-    pub slot_name: Option<String>,
-    pub datname: Option<String>,
-    pub usename: Option<String>,
-    pub application_name: Option<String>,
-    pub state: Option<String>,
-    pub xact_start: Option<String>,
-    pub xact_age_seconds: Option<f64>,
-    pub backend_xid: Option<u64>,
-    pub backend_xmin: Option<u64>,
-    pub held_bytes: Option<u64>,
-    pub freeable_bytes: Option<u64>,
-    pub query: Option<String>,
+impl Undo {
+    /// What a worker could roll back or free now.
+    pub fn waiting_bytes(&self) -> u64 {
+        self.rollback_bytes.unwrap_or(0) + self.discardable_bytes.unwrap_or(0)
+    }
+
+    /// For a moment this is normal: workers come when needed, and take turns among databases.
+    pub fn lacks_worker(&self) -> bool {
+        self.waiting_bytes() > 0 && self.worker_pid.is_none()
+    }
 }
 
-/// `zheap.stat_slots`, `zheap.stat_fragmentation` and `pg_stat_user_tables`.
+/// `zheap.stat_progress_rollback`.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct Rollback {
+    pub xid: u64,
+    pub start_time: Option<String>,
+    pub age_seconds: Option<f64>,
+    pub total_bytes: Option<u64>,
+    pub done_bytes: Option<u64>,
+}
+
+/// `zheap.stat_slots`, `zheap.stat_fragmentation` and `zheap.stat_undo_tables`.
+///
+/// `stats.sql` gives the fields by position.
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct TableCounters {
     pub relid: u32,
@@ -74,35 +94,70 @@ pub struct TableCounters {
     pub n_tup_del: u64,
     pub n_tup_inplace_upd: u64,
     pub n_tup_moved_upd: u64,
-    pub claims: u64,
-    pub overflows: u64,
+    pub n_tup_grown: u64,
+    pub inserted_bytes: u64,
+    pub growth_bytes: u64,
+    pub moved_no_space: u64,
+    pub moved_index: u64,
+    pub moved_foreign_key: u64,
+    pub moved_trigger: u64,
     pub compactions: u64,
+    pub claims: u64,
+    pub reuses: u64,
+    pub overflows: u64,
+    pub writers_histogram: Vec<u64>,
+    pub retained_bytes: Option<u64>,
+    pub rollback_bytes: Option<u64>,
+    pub written_bytes: Option<u64>,
+    pub live_bytes: Option<u64>,
+    pub dead_bytes: Option<u64>,
+    pub free_bytes: Option<u64>,
+    pub error_percent: Option<f64>,
+    pub last_sample_time: Option<String>,
     pub stats_reset: Option<String>,
 }
 
-pub async fn read(session: &Session) -> Result<Stats> {
-    match session.query(include_str!("stats.sql"), &[]).await {
-        Ok(stats) => Ok(stats),
-        Err(error) => Err(explain(session, error).await),
+impl TableCounters {
+    pub fn table(&self) -> Table {
+        Table {
+            relid: self.relid,
+            schemaname: self.schemaname.clone(),
+            relname: self.relname.clone(),
+            name: self.name.clone(),
+        }
+    }
+
+    pub fn updates(&self) -> u64 {
+        self.n_tup_inplace_upd + self.n_tup_moved_upd
     }
 }
 
-/// Says what to do about the two errors that a first use meets.
-async fn explain(session: &Session, error: anyhow::Error) -> anyhow::Error {
-    const DATABASE_WITHOUT_ZHEAP: &str = "
-        SELECT CASE WHEN NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'zheap')
-                    THEN to_json(current_database()) END";
+pub async fn read(session: &Session) -> Result<Stats> {
+    query(session, true).await
+}
 
-    if QueryError::has_code(&error, &SqlState::INSUFFICIENT_PRIVILEGE) {
-        return anyhow!("{error}: connect as a member of pg_monitor");
-    }
-    if QueryError::has_code(&error, &SqlState::UNDEFINED_TABLE)
-        && let Ok(Some::<String>(name)) = session.query(DATABASE_WITHOUT_ZHEAP, &[]).await
-    {
-        return anyhow!(
-            "zheap is not installed in database \"{name}\": run CREATE EXTENSION zheap there, \
-             or choose another database with -d"
-        );
-    }
-    error
+pub async fn read_without_tables(session: &Session) -> Result<Stats> {
+    query(session, false).await
+}
+
+/// Refreshes the table's space figures. This does read pages, up to 1,000.
+pub async fn sample_fragmentation(session: &Session, table: &Table) -> Result<()> {
+    let sql = "SELECT NULL::json FROM zheap.sample_fragmentation($1::regclass)";
+    session
+        .query_statistics(sql, &[(&table.relid, Type::OID)])
+        .await
+}
+
+/// The databases that take connections, templates aside.
+pub async fn databases(session: &Session) -> Result<Vec<String>> {
+    const DATABASES: &str = "
+        SELECT coalesce(json_agg(datname ORDER BY datname), '[]') FROM pg_database
+        WHERE datallowconn AND datconnlimit <> -2 AND NOT datistemplate";
+    session.query(DATABASES, &[]).await
+}
+
+async fn query(session: &Session, with_tables: bool) -> Result<Stats> {
+    session
+        .query_statistics(include_str!("stats.sql"), &[(&with_tables, Type::BOOL)])
+        .await
 }

@@ -1,12 +1,14 @@
-//! Finds a zheap table by its SQL name.
+//! Finds tables by their SQL names.
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use tokio_postgres::types::Type;
 
 use super::Session;
+use crate::output::{escape, quote};
+use crate::page::Attribute;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Table {
     pub relid: u32,
     pub schemaname: String,
@@ -16,47 +18,150 @@ pub struct Table {
     pub name: String,
 }
 
+impl Table {
+    /// The name for a statement that may also be printed and pasted.
+    pub fn sql_name(&self) -> String {
+        if !self.name.contains(escape::is_unsafe) {
+            return self.name.clone();
+        }
+        let parts = [&self.schemaname, &self.relname];
+        parts.map(|part| quote::identifier(part)).join(".")
+    }
+
+    /// The name for a list.
+    pub fn short_name(&self) -> &str {
+        self.name.strip_prefix("public.").unwrap_or(&self.name)
+    }
+}
+
 #[derive(Deserialize)]
-struct Relation {
+pub struct Relation {
     #[serde(flatten)]
-    table: Table,
+    pub table: Table,
     relkind: char,
-    amname: Option<String>,
+    pub amname: Option<String>,
+}
+
+impl Relation {
+    fn is_zheap(&self) -> bool {
+        self.amname.as_deref() == Some("zheap")
+    }
+
+    fn into_zheap(self) -> Result<Table> {
+        let name = &self.table.name;
+        match (self.relkind, self.amname.as_deref()) {
+            ('r' | 'm' | 't', Some("zheap")) => Ok(self.table),
+            ('r' | 'm' | 't', Some(other)) => bail!("{name} is not a zheap table: it uses {other}"),
+            ('p', _) => bail!("{name} is partitioned and has no pages: name one of its partitions"),
+            ('i' | 'I', _) => bail!("{name} is not a zheap table: it is an index"),
+            ('v', _) => bail!("{name} is not a zheap table: it is a view"),
+            _ => bail!("{name} is not a zheap table"),
+        }
+    }
 }
 
 const RESOLVE: &str =
     "SELECT pg_catalog.to_json(pg_catalog.to_regclass($1)::pg_catalog.oid::pg_catalog.int8)";
 
-const DESCRIBE: &str = "
-    SELECT (SELECT to_json(r) FROM (
-        SELECT c.oid::int8 AS relid, n.nspname AS schemaname, c.relname,
-               format('%I.%I', n.nspname, c.relname) AS name, c.relkind, am.amname
-        FROM pg_class c
-        JOIN pg_namespace n ON n.oid = c.relnamespace
-        LEFT JOIN pg_am am ON am.oid = c.relam
-        WHERE c.oid = $1) r)";
+/// The zheap table with this name.
+pub async fn find(session: &Session, name: &str) -> Result<Table> {
+    resolve(session, name).await?.into_zheap()
+}
+
+/// The same, or the zheap partitions of a partitioned table.
+pub async fn find_with_partitions(session: &Session, name: &str) -> Result<Vec<Table>> {
+    let relation = resolve(session, name).await?;
+    if relation.relkind != 'p' {
+        return Ok(vec![relation.into_zheap()?]);
+    }
+    let mut leaves = partitions(session, &relation.table).await?;
+    leaves.retain(Relation::is_zheap);
+    if leaves.is_empty() {
+        bail!("{} has no zheap partition", relation.table.name);
+    }
+    Ok(leaves.into_iter().map(|leaf| leaf.table).collect())
+}
+
+/// The table or its partitions, whatever their access method.
+pub async fn find_storage(session: &Session, name: &str) -> Result<Vec<Relation>> {
+    let relation = resolve(session, name).await?;
+    match relation.relkind {
+        'r' | 'm' => Ok(vec![relation]),
+        'p' => partitions(session, &relation.table).await,
+        _ => bail!("{} is not a table", relation.table.name),
+    }
+}
+
+/// Every zheap table but the temporary ones, which only their own sessions can read.
+pub async fn all(session: &Session) -> Result<Vec<Table>> {
+    let condition = "am.amname = 'zheap' AND c.relkind IN ('r', 'm') AND c.relpersistence <> 't'";
+    session.query(&relations(condition), &[]).await
+}
+
+/// In stored order, with the dropped ones.
+pub async fn columns(session: &Session, table: &Table) -> Result<Vec<Attribute>> {
+    const COLUMNS: &str = "
+        SELECT coalesce(json_agg(c ORDER BY attnum), '[]') FROM (
+            SELECT a.attnum, a.attname, a.attlen, coalesce(base.typname, t.typname, '') AS typname
+            FROM pg_attribute a
+            LEFT JOIN pg_type t ON t.oid = a.atttypid
+            LEFT JOIN pg_type base ON base.oid = t.typbasetype
+            WHERE a.attrelid = $1 AND a.attnum > 0) c";
+    session.query(COLUMNS, &[(&table.relid, Type::OID)]).await
+}
+
+/// The blocks of the main fork.
+pub async fn blocks(session: &Session, table: &Table) -> Result<u32> {
+    const BLOCKS: &str = "SELECT to_json(pg_relation_size($1::regclass) / 8192)";
+    let blocks: Option<u32> = session.query(BLOCKS, &[(&table.relid, Type::OID)]).await?;
+    blocks.with_context(|| format!("{} has been dropped", table.name))
+}
+
+/// Fails if ALTER TABLE would be refused, so that nobody is asked in vain.
+pub async fn check_alterable(session: &Session, table: &Table) -> Result<()> {
+    const RIGHTS: &str = "
+        SELECT json_build_array(pg_is_in_recovery(), pg_has_role(relowner, 'USAGE'))
+        FROM pg_class WHERE oid = $1";
+    match session.query(RIGHTS, &[(&table.relid, Type::OID)]).await? {
+        (true, _) => bail!("this is a standby: change {} on the primary", table.name),
+        (_, false) => bail!("permission denied: you must be the owner of {}", table.name),
+        _ => Ok(()),
+    }
+}
 
 /// The server parses `name`, so quoting, case and `search_path` work as they do in SQL.
-pub async fn find(session: &Session, name: &str) -> Result<Table> {
+async fn resolve(session: &Session, name: &str) -> Result<Relation> {
     let relid: Option<u32> = session
         .query_on_search_path(RESOLVE, &[(&name, Type::TEXT)])
         .await
         .with_context(|| format!("cannot look up table {name}"))?;
-    let relation: Option<Relation> = session.query(DESCRIBE, &[(&relid, Type::OID)]).await?;
-    let Some(relation) = relation else {
-        if name.contains(char::is_uppercase) && !name.contains('"') {
-            bail!("table {name} does not exist (SQL folds names that are not in double quotes)");
+    let mut found: Vec<Relation> = session
+        .query(&relations("c.oid = $1"), &[(&relid, Type::OID)])
+        .await?;
+    match found.pop() {
+        Some(relation) => Ok(relation),
+        None if name.contains(char::is_uppercase) && !name.contains('"') => {
+            bail!("table {name} does not exist (SQL folds names that are not in double quotes)")
         }
-        bail!("table {name} does not exist");
-    };
-
-    let name = &relation.table.name;
-    match (relation.relkind, relation.amname.as_deref()) {
-        ('r' | 'm' | 't', Some("zheap")) => Ok(relation.table),
-        ('r' | 'm' | 't', Some(other)) => bail!("{name} is not a zheap table: it uses {other}"),
-        ('p', _) => bail!("{name} is partitioned and has no pages: name one of its partitions"),
-        ('i' | 'I', _) => bail!("{name} is not a zheap table: it is an index"),
-        ('v', _) => bail!("{name} is not a zheap table: it is a view"),
-        _ => bail!("{name} is not a zheap table"),
+        None => bail!("table {name} does not exist"),
     }
+}
+
+async fn partitions(session: &Session, parent: &Table) -> Result<Vec<Relation>> {
+    let condition = "c.relkind = 'r' AND c.oid IN (SELECT relid FROM pg_partition_tree($1))";
+    session
+        .query(&relations(condition), &[(&parent.relid, Type::OID)])
+        .await
+}
+
+fn relations(condition: &str) -> String {
+    format!(
+        "SELECT coalesce(json_agg(r ORDER BY schemaname, relname), '[]') FROM (
+            SELECT c.oid::int8 AS relid, n.nspname AS schemaname, c.relname,
+                   format('%I.%I', n.nspname, c.relname) AS name, c.relkind, am.amname
+            FROM pg_class c
+            JOIN pg_namespace n ON n.oid = c.relnamespace
+            LEFT JOIN pg_am am ON am.oid = c.relam
+            WHERE {condition}) r"
+    )
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use tokio::time::{Instant, sleep_until, timeout};
 
-pub use self::sample::{Order, Sample, TableActivity, UndoActivity};
+pub use self::sample::{Order, Sample, TableActivity};
+use crate::advice::health;
 use crate::db::stats::{self, Stats};
 use crate::db::{Database, Session};
 
@@ -21,26 +22,40 @@ pub struct Monitor {
     /// The connection, and what was last read through it. Counters are never compared across
     /// connections: the server may have restarted, or be another one.
     link: Option<(Session, Stats)>,
+    /// Since when work has waited for a worker with nothing freed.
+    unattended_since: Instant,
 }
 
 impl Monitor {
     /// Connects and takes the first sample, which has no rates.
     pub async fn start(mut database: Database, interval: Duration) -> Result<(Self, Sample)> {
-        let session = database.open().await?;
+        let session = database.open_zheap().await?;
         let stats = stats::read(&session).await?;
-        let sample = Sample::new(&stats, None);
+        let sample = Sample::new(&stats, None, false);
         let monitor = Self {
             database,
             interval,
             due: Instant::now() + interval,
             link: Some((session, stats)),
+            unattended_since: Instant::now(),
         };
         Ok((monitor, sample))
     }
 
+    /// The connection, for other work between samples.
+    pub fn session(&self) -> Result<&Session> {
+        let link = self.link.as_ref().map(|(session, _)| session);
+        link.ok_or_else(|| anyhow!("not connected"))
+    }
+
+    /// Waits until a sample is due.
+    pub async fn wait(&self) {
+        sleep_until(self.due).await;
+    }
+
     /// Waits until a sample is due, and takes it. After an error, the next call reconnects.
     pub async fn next(&mut self) -> Result<Sample> {
-        sleep_until(self.due).await;
+        self.wait().await;
         let limit = PATIENCE + self.database.lock_timeout();
         let result = timeout(limit, self.sample()).await;
 
@@ -58,7 +73,11 @@ impl Monitor {
             _ => (self.database.open().await?, None),
         };
         let stats = stats::read(&session).await?;
-        let sample = Sample::new(&stats, previous.as_ref());
+        if !(previous.as_ref()).is_some_and(|before| health::stays_unattended(before, &stats)) {
+            self.unattended_since = Instant::now();
+        }
+        let unattended = self.unattended_since.elapsed() > health::worker_patience(&stats);
+        let sample = Sample::new(&stats, previous.as_ref(), unattended);
         self.link = Some((session, stats));
         Ok(sample)
     }

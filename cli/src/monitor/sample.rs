@@ -4,24 +4,25 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::db::stats::{Holder, Stats, TableCounters, Undo};
+use crate::advice::health::{self, Finding, Severity};
+use crate::db::holder::Holder;
+use crate::db::stats::{Rollback, Stats, TableCounters, Undo};
 
 #[derive(Serialize)]
 pub struct Sample {
     pub sample_time: String,
+    /// The same in seconds.
+    #[serde(skip)]
+    pub epoch: f64,
     pub in_recovery: bool,
-    pub undo: UndoActivity,
+    /// Its rates are those of the period, not the server's of the last minute.
+    pub undo: Undo,
+    /// The gravest first.
+    pub findings: Vec<Finding>,
+    pub rollbacks: Vec<Rollback>,
     pub holders: Vec<Holder>,
     /// The busiest first, unless sorted again.
     pub tables: Vec<TableActivity>,
-}
-
-#[derive(Default, Serialize)]
-pub struct UndoActivity {
-    #[serde(flatten)]
-    pub totals: Undo,
-    pub written_bytes_per_sec: Option<u64>,
-    pub discarded_bytes_per_sec: Option<u64>,
 }
 
 #[derive(Default, Serialize)]
@@ -33,6 +34,9 @@ pub struct TableActivity {
     pub del_per_sec: Option<f64>,
     pub moved_per_sec: Option<f64>,
     pub compactions_per_sec: Option<f64>,
+    pub claims_per_sec: Option<f64>,
+    /// Of undo.
+    pub written_bytes_per_sec: Option<u64>,
     /// Of the period's updates.
     pub inplace_percent: Option<f64>,
     /// Of the period's slot claims.
@@ -46,11 +50,16 @@ pub enum Order {
     Size,
     Moves,
     Overflow,
+    Retained,
+    Writers,
+    DeadSpace,
+    FreeSpace,
     Name,
 }
 
 impl Sample {
-    pub fn new(now: &Stats, before: Option<&Stats>) -> Self {
+    /// `unattended` says that work has waited too long for a worker.
+    pub fn new(now: &Stats, before: Option<&Stats>, unattended: bool) -> Self {
         // The server's clock can be set back.
         let before = before.filter(|before| before.epoch < now.epoch);
         let seconds = before.map_or(0.0, |before| now.epoch - before.epoch);
@@ -63,7 +72,10 @@ impl Sample {
         let mut sample = Self {
             sample_time: now.sample_time.clone(),
             in_recovery: now.in_recovery,
-            undo: UndoActivity::new(&now.undo, before.map(|before| &before.undo), seconds),
+            epoch: now.epoch,
+            findings: health::findings(now, &[], unattended),
+            rollbacks: now.rollbacks.clone(),
+            undo: with_rates(&now.undo, before.map(|before| &before.undo), seconds),
             holders: now.holders.clone(),
             tables: (now.tables.iter())
                 .map(|now| TableActivity::new(now, tables_before.get(&now.relid).copied(), seconds))
@@ -71,6 +83,11 @@ impl Sample {
         };
         sample.sort_tables(Order::Activity);
         sample
+    }
+
+    /// The findings that are more than notes.
+    pub fn problems(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|f| f.severity > Severity::Note)
     }
 
     /// `HH:MM:SS`.
@@ -88,19 +105,19 @@ impl Sample {
     }
 }
 
-impl UndoActivity {
-    fn new(now: &Undo, before: Option<&Undo>, seconds: f64) -> Self {
-        let before = before.filter(|before| before.stats_reset == now.stats_reset);
-        let rate = |counter: fn(&Undo) -> Option<u64>| {
-            let rise = counter(now)?.checked_sub(counter(before?)?)?;
-            Some((rise as f64 / seconds).round() as u64)
-        };
-        Self {
-            totals: now.clone(),
-            written_bytes_per_sec: rate(|undo| undo.written_bytes),
-            discarded_bytes_per_sec: rate(|undo| undo.discarded_bytes),
-        }
+fn with_rates(now: &Undo, before: Option<&Undo>, seconds: f64) -> Undo {
+    let before = before.filter(|before| before.stats_reset == now.stats_reset);
+    let rate =
+        |counter: fn(&Undo) -> Option<u64>| bytes_per_sec(counter(now), counter(before?), seconds);
+    Undo {
+        written_bytes_per_sec: rate(|undo| undo.written_bytes),
+        discarded_bytes_per_sec: rate(|undo| undo.discarded_bytes),
+        ..now.clone()
     }
+}
+
+fn bytes_per_sec(now: Option<u64>, before: Option<u64>, seconds: f64) -> Option<u64> {
+    Some((now?.checked_sub(before?)? as f64 / seconds).round() as u64)
 }
 
 impl TableActivity {
@@ -117,11 +134,14 @@ impl TableActivity {
         Self {
             totals: now.clone(),
             ins_per_sec: rate(|table| table.n_tup_ins),
-            upd_per_sec: rate(updates),
+            upd_per_sec: rate(TableCounters::updates),
             del_per_sec: rate(|table| table.n_tup_del),
             moved_per_sec: rate(|table| table.n_tup_moved_upd),
             compactions_per_sec: rate(|table| table.compactions),
-            inplace_percent: percent(|table| table.n_tup_inplace_upd, updates),
+            claims_per_sec: rate(|table| table.claims),
+            written_bytes_per_sec: before
+                .and_then(|before| bytes_per_sec(now.written_bytes, before.written_bytes, seconds)),
+            inplace_percent: percent(|table| table.n_tup_inplace_upd, TableCounters::updates),
             overflow_percent: percent(|table| table.overflows, |table| table.claims),
         }
     }
@@ -134,18 +154,18 @@ impl TableActivity {
                 [self.ins_per_sec, self.upd_per_sec, self.del_per_sec]
                     .iter()
                     .fold(0.0, |sum, rate| sum + rate.unwrap_or(0.0)),
-                totals.n_tup_ins + updates(totals) + totals.n_tup_del,
+                totals.n_tup_ins + totals.updates() + totals.n_tup_del,
             ),
             Order::Size => (0.0, totals.table_bytes.unwrap_or(0)),
             Order::Moves => (self.moved_per_sec.unwrap_or(0.0), totals.n_tup_moved_upd),
             Order::Overflow => (self.overflow_percent.unwrap_or(0.0), totals.overflows),
+            Order::Retained => (0.0, totals.retained_bytes.unwrap_or(0)),
+            Order::Writers => (0.0, totals.writers_histogram.len() as u64),
+            Order::DeadSpace => (0.0, totals.dead_bytes.unwrap_or(0)),
+            Order::FreeSpace => (0.0, totals.free_bytes.unwrap_or(0)),
             Order::Name => (0.0, 0),
         }
     }
-}
-
-fn updates(table: &TableCounters) -> u64 {
-    table.n_tup_inplace_upd + table.n_tup_moved_upd
 }
 
 fn rounded(value: f64) -> f64 {
@@ -158,19 +178,17 @@ mod tests {
 
     fn stats(epoch: f64, written_bytes: u64, in_place: u64, moved: u64) -> Stats {
         Stats {
-            sample_time: String::new(),
             epoch,
-            in_recovery: false,
             undo: Undo {
                 written_bytes: Some(written_bytes),
                 ..Undo::default()
             },
-            holders: Vec::new(),
             tables: vec![TableCounters {
                 n_tup_inplace_upd: in_place,
                 n_tup_moved_upd: moved,
                 ..TableCounters::default()
             }],
+            ..Stats::default()
         }
     }
 
@@ -179,6 +197,7 @@ mod tests {
         let sample = Sample::new(
             &stats(12.0, 5000, 130, 910),
             Some(&stats(10.0, 1000, 100, 900)),
+            false,
         );
         assert_eq!(sample.undo.written_bytes_per_sec, Some(2000));
         assert_eq!(sample.tables[0].upd_per_sec, Some(20.0));
@@ -196,7 +215,7 @@ mod tests {
             stats(10.0, 2000, 200, 0),
             reset_and_overtaken,
         ] {
-            let sample = Sample::new(&now, Some(&before));
+            let sample = Sample::new(&now, Some(&before), false);
             assert_eq!(sample.undo.written_bytes_per_sec, None);
             assert_eq!(sample.tables[0].upd_per_sec, None);
         }

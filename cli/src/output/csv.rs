@@ -44,6 +44,54 @@ impl Sheet {
     }
 }
 
+/// A whole report. Its columns are the same whether or not a section has records.
+#[derive(Default)]
+pub struct Sections {
+    examples: Vec<Fields>,
+    records: Vec<(&'static str, Fields)>,
+}
+
+impl Sections {
+    /// Leaves out the lists within `record`, which get sections of their own.
+    pub fn one(mut self, section: &'static str, record: &impl Serialize) -> Result<Self> {
+        self.records.push((section, scalars(record)?));
+        self.columns_of(record)
+    }
+
+    /// For records that `one` may add later.
+    pub fn columns_of(mut self, example: &impl Serialize) -> Result<Self> {
+        self.examples.push(scalars(example)?);
+        Ok(self)
+    }
+
+    pub fn many<'a, T: Default + Serialize + 'a>(
+        mut self,
+        section: &'static str,
+        records: impl IntoIterator<Item = &'a T>,
+    ) -> Result<Self> {
+        self.examples.push(fields(&T::default())?);
+        for record in records {
+            self.records.push((section, fields(record)?));
+        }
+        Ok(self)
+    }
+
+    pub fn finish(self) -> Result<String> {
+        let sheet = Sheet::new(self.examples);
+        let mut text = sheet.heading()?;
+        for (section, fields) in &self.records {
+            text += &sheet.record(section, fields)?;
+        }
+        Ok(text)
+    }
+}
+
+pub fn scalars(record: &impl Serialize) -> Result<Fields> {
+    let mut fields = fields(record)?;
+    fields.retain(|_, value| !value.is_array() && !value.is_object());
+    Ok(fields)
+}
+
 fn line(first: &str, rest: impl Iterator<Item = String>) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_field(first)?;

@@ -59,8 +59,9 @@ impl Grid {
     }
 
     /// Adds a row. Its cells may hold any text.
-    pub fn push<const N: usize>(&mut self, cells: [String; N]) {
-        debug_assert_eq!(N, self.columns.len());
+    pub fn push(&mut self, cells: impl AsRef<[String]>) {
+        let cells = cells.as_ref();
+        debug_assert_eq!(cells.len(), self.columns.len());
         self.rows
             .push(cells.iter().map(|cell| escape::terminal(cell)).collect());
     }

@@ -4,6 +4,8 @@ pub mod csv;
 pub mod escape;
 pub mod grid;
 pub mod json;
+pub mod quote;
+pub mod text;
 pub mod units;
 
 use std::io::{self, IsTerminal, Write};
@@ -23,6 +25,18 @@ impl fmt::Display for ReaderGone {
 }
 
 impl std::error::Error for ReaderGone {}
+
+/// The command ran, and has reported a problem. The exit code is 1, and nothing more is said.
+#[derive(Debug)]
+pub struct ProblemFound;
+
+impl fmt::Display for ProblemFound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a problem was found")
+    }
+}
+
+impl std::error::Error for ProblemFound {}
 
 pub fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();

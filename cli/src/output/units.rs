@@ -12,6 +12,20 @@ pub fn bytes(count: u64) -> String {
     scaled(count as f64, 1024.0, &["B", "kB", "MB", "GB", "TB", "PB"])
 }
 
+pub fn known_bytes(count: Option<u64>) -> String {
+    or_unknown(count, bytes)
+}
+
+/// A number or a word as it is.
+pub fn plain(value: Option<impl ToString>) -> String {
+    or_unknown(value, |value| value.to_string())
+}
+
+/// `YYYY-MM-DD HH:MM`, of a time in ISO 8601.
+pub fn minute(time: &str) -> String {
+    time.get(..16).unwrap_or(time).replace('T', " ")
+}
+
 pub fn bytes_per_sec(rate: u64) -> String {
     bytes(rate) + "/s"
 }

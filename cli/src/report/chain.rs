@@ -1,6 +1,6 @@
 //! Describes a slot's undo chain in few words.
 
-use crate::db::page::{Slot, UndoRecord};
+use crate::page::{Slot, UndoRecord};
 
 /// The shortest run of like records that is shown as one step.
 const MIN_RUN: usize = 3;

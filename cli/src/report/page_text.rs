@@ -1,18 +1,18 @@
 //! A page, for people.
 
-use ratatui::crossterm::style::Stylize;
 use unicode_width::UnicodeWidthStr;
 
-use super::chain;
 use super::space::Space;
-use crate::db::page::{Item, Page};
-use crate::db::table::Table;
+use super::{chain, values};
 use crate::output::escape;
 use crate::output::grid::{Column, Grid};
-use crate::output::units::{UNKNOWN, or_unknown};
+use crate::output::text::Text;
+use crate::output::units::{UNKNOWN, plain};
+use crate::page::{ChecksumStatus, Item, Page};
 
-/// Longer values are cut. JSON and CSV have them whole.
-const MAX_VALUE_CHARS: usize = 100;
+/// Text lists no more of a page's problems, and no more of a row's hexadecimal digits.
+const MAX_PROBLEMS: usize = 10;
+const MAX_DIGITS: usize = 200;
 
 const CHAIN_TITLE: &str = "UNDO, NEWEST FIRST";
 
@@ -32,30 +32,41 @@ const ITEM_COLUMNS: &[Column] = &[
     Column::left("VALUES"),
 ];
 
-/// Undo chains are wrapped at `width`. A row is always one line, for grep's sake.
-pub fn render(table: &Table, page: &Page, width: usize, color: bool) -> String {
-    let mut sections = vec![summary(table, page, width)];
-    if page.header.format_version.is_some() {
-        sections.extend([slots(page, width), items(page)]);
+/// Undo chains are wrapped at `width`. A row is always one line, for grep's sake, and the rows are
+/// the last lines.
+pub fn render(name: &str, page: &Page, space: &Space, width: usize) -> Text {
+    let mut text = Text::default();
+    text.section(summary(name, page, space, width));
+    if !page.consistent {
+        text.line("The page kept changing while it was read: its parts may disagree.");
     }
-    let sections = sections.into_iter().map(|mut lines| {
-        if color {
-            lines[0] = lines[0].as_str().bold().to_string();
+    for problem in page.problems.iter().take(MAX_PROBLEMS) {
+        text.paragraph("DAMAGED: ", problem, width);
+    }
+    if let Some(rest @ 1..) = page.problems.len().checked_sub(MAX_PROBLEMS) {
+        text.line(format!("DAMAGED: {rest} more in --format json"));
+    }
+    if page.header.format_version.is_some() {
+        for section in [slots(page, width), items(page)] {
+            text.blank();
+            text.section(section);
         }
-        lines.join("\n") + "\n"
-    });
-    sections.collect::<Vec<_>>().join("\n")
+    }
+    text
 }
 
-fn summary(table: &Table, page: &Page, width: usize) -> Vec<String> {
+fn summary(name: &str, page: &Page, space: &Space, width: usize) -> Vec<String> {
     let header = &page.header;
-    let mut title = format!("{}  block {}", table.name, page.blkno);
+    let mut title = format!("{name}  block {}", page.blkno);
     let Some(version) = header.format_version else {
-        return vec![escape::terminal(&title) + "  empty: never initialized"];
+        return vec![title + "  empty: never initialized"];
     };
     let lsn = header.lsn.as_deref().unwrap_or(UNKNOWN);
-    // The server verified the checksum when it read the page.
-    let checksum = if page.data_checksums { "ok" } else { "off" };
+    let checksum = match page.checksum_status {
+        ChecksumStatus::Ok => "ok",
+        ChecksumStatus::Off => "off",
+        ChecksumStatus::Failed => "FAILED",
+    };
     title += &format!("  format {version}  lsn {lsn}  checksum {checksum}");
 
     let mut details = format!(
@@ -63,13 +74,12 @@ fn summary(table: &Table, page: &Page, width: usize) -> Vec<String> {
         header.lower,
         header.upper,
         header.special,
-        number(header.changes)
+        plain(header.changes)
     );
     if header.all_visible == Some(true) {
         details += "  all visible";
     }
 
-    let space = Space::of(page);
     let mut sizes = format!(
         "pointers {}  free {}  rows {}",
         space.pointer_bytes, space.free_bytes, space.row_bytes
@@ -82,9 +92,9 @@ fn summary(table: &Table, page: &Page, width: usize) -> Vec<String> {
             sizes += &format!("  {name} {bytes}");
         }
     }
-    sizes += &format!("  slots {}", number(header.trans_slots));
+    sizes += &format!("  slots {}", plain(header.trans_slots));
 
-    let mut lines = vec![escape::terminal(&title), details];
+    let mut lines = vec![title, details];
     let map = format!("[{}]", space.map);
     match format!("{map}  {sizes}") {
         both if both.len() <= width => lines.push(both),
@@ -99,7 +109,7 @@ fn slots(page: &Page, width: usize) -> Vec<String> {
         let overflow = if slot.is_overflow { " (overflow)" } else { "" };
         grid.push([
             format!("{}{overflow}", slot.slot),
-            number(slot.xid),
+            plain(slot.xid),
             slot.status.clone(),
             String::new(),
         ]);
@@ -109,7 +119,11 @@ fn slots(page: &Page, width: usize) -> Vec<String> {
     let indent = lines[0].len() - CHAIN_TITLE.len();
 
     for (mut line, slot) in rows.into_iter().zip(&page.slots) {
-        for (i, step) in chain::steps(slot, &page.undo).iter().enumerate() {
+        let steps = match page.from_bytes {
+            true => Vec::from_iter(slot.undo_ptr.iter().map(|ptr| format!("{ptr} (not read)"))),
+            false => chain::steps(slot, &page.undo),
+        };
+        for (i, step) in steps.iter().enumerate() {
             let step = escape::terminal(step);
             if i == 0 {
                 line = format!("{line:indent$}{step}");
@@ -130,11 +144,11 @@ fn items(page: &Page) -> Vec<String> {
     for item in &page.items {
         grid.push([
             item.lp.to_string(),
-            number(item.lp_off),
-            number(item.lp_len),
-            number(item.slot),
+            plain(item.lp_off),
+            plain(item.lp_len),
+            plain(item.slot),
             flags(item),
-            values(page, item),
+            content(page, item),
         ]);
     }
     grid.lines()
@@ -156,40 +170,13 @@ fn flags(item: &Item) -> String {
     flags.join(",")
 }
 
-fn values(page: &Page, item: &Item) -> String {
-    let values = page.columns.iter().zip(item.attrs.iter().flatten());
-    let pairs = values.enumerate().map(|(i, (column, value))| {
-        let mut pair = format!("{}={}", quoted(&column.attname, '"'), literal(value));
-        if item.changed_attnums.contains(&column.attnum)
-            && let Some(old) = item.old_attrs.as_ref().and_then(|old| old.get(i))
-        {
-            pair += &format!(" (was {})", literal(old));
+fn content(page: &Page, item: &Item) -> String {
+    match (&item.attrs, &item.data) {
+        (Some(row), _) => {
+            let old = item.old_attrs.as_ref();
+            values::pairs(&page.columns, row, &item.changed_attnums, old)
         }
-        pair
-    });
-    pairs.collect::<Vec<_>>().join(" ")
-}
-
-fn literal(value: &Option<String>) -> String {
-    let Some(value) = value else {
-        return "NULL".to_owned();
-    };
-    match value.char_indices().nth(MAX_VALUE_CHARS) {
-        Some((end, _)) => format!("{}… ({} bytes)", quoted(&value[..end], '\''), value.len()),
-        None => quoted(value, '\''),
+        (None, Some(digits)) => format!("\\x{}", escape::fit(digits, MAX_DIGITS)),
+        (None, None) => String::new(),
     }
-}
-
-/// Quotes `text` where it could be mistaken for NULL, or for more than one word.
-fn quoted(text: &str, quote: char) -> String {
-    let is_special = |c: char| c.is_whitespace() || escape::is_unsafe(c) || c == '=' || c == quote;
-    if text.is_empty() || text == "NULL" || text.contains(is_special) {
-        let doubled = text.replace(quote, &format!("{quote}{quote}"));
-        return format!("{quote}{doubled}{quote}");
-    }
-    text.to_owned()
-}
-
-fn number(value: Option<impl ToString>) -> String {
-    or_unknown(value, |value| value.to_string())
 }

@@ -4,8 +4,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::db::stats::Holder;
-use crate::monitor::{Sample, TableActivity, UndoActivity};
+use crate::advice::health::Finding;
+use crate::db::holder::Holder;
+use crate::db::stats::{Rollback, Undo};
+use crate::monitor::{Sample, TableActivity};
 use crate::output::csv::{Sheet, fields};
 
 pub fn heading() -> Result<String> {
@@ -15,6 +17,12 @@ pub fn heading() -> Result<String> {
 pub fn records(sample: &Sample) -> Result<String> {
     let sheet = sheet()?;
     let mut text = record(&sheet, "undo", sample, &sample.undo)?;
+    for finding in &sample.findings {
+        text += &record(&sheet, "finding", sample, finding)?;
+    }
+    for rollback in &sample.rollbacks {
+        text += &record(&sheet, "rollback", sample, rollback)?;
+    }
     for holder in &sample.holders {
         text += &record(&sheet, "holder", sample, holder)?;
     }
@@ -27,7 +35,9 @@ pub fn records(sample: &Sample) -> Result<String> {
 fn sheet() -> Result<Sheet> {
     Ok(Sheet::new([
         fields(&json!({"sample_time": null, "in_recovery": null}))?,
-        fields(&UndoActivity::default())?,
+        fields(&Undo::default())?,
+        fields(&Finding::default())?,
+        fields(&Rollback::default())?,
         fields(&Holder::default())?,
         fields(&TableActivity::default())?,
     ]))

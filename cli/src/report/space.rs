@@ -2,10 +2,7 @@
 
 use serde::Serialize;
 
-use crate::db::page::Page;
-
-/// PostgreSQL's `SizeOfPageHeaderData`.
-const HEADER_BYTES: usize = 24;
+use crate::page::{HEADER_BYTES, Page};
 
 const HEADER: u8 = b'h';
 const POINTERS: u8 = b'p';

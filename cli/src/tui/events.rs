@@ -7,20 +7,25 @@ use ratatui::crossterm::event::{self, KeyEvent};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use super::requests::{Reply, Request};
 use crate::monitor::{Monitor, Sample};
 
 pub enum Event {
     Sample(Box<Result<Sample>>),
+    Reply(Box<Result<Reply>>),
     Key(KeyEvent),
     Resize,
     Quit,
     InputFailed(io::Error),
 }
 
-pub struct Events(UnboundedReceiver<Event>);
+pub struct Events {
+    receiver: UnboundedReceiver<Event>,
+    requests: UnboundedSender<Request>,
+}
 
 impl Events {
-    pub fn start(mut monitor: Monitor) -> io::Result<Self> {
+    pub fn start(monitor: Monitor) -> io::Result<Self> {
         let (sender, receiver) = unbounded_channel();
         for kind in [
             SignalKind::hangup(),
@@ -34,19 +39,39 @@ impl Events {
         let input = sender.clone();
         thread::Builder::new().spawn(move || read_input(&input))?;
 
-        tokio::spawn(async move {
-            loop {
-                let sample = Box::new(monitor.next().await);
-                if sender.send(Event::Sample(sample)).is_err() {
-                    break;
-                }
-            }
-        });
-        Ok(Self(receiver))
+        let (requests, asked) = unbounded_channel();
+        tokio::spawn(talk_to_server(monitor, asked, sender));
+        Ok(Self { receiver, requests })
     }
 
     pub async fn next(&mut self) -> Event {
-        self.0.recv().await.unwrap_or(Event::Quit)
+        self.receiver.recv().await.unwrap_or(Event::Quit)
+    }
+
+    /// Its reply comes as an event.
+    pub fn request(&self, request: Request) {
+        let _ = self.requests.send(request);
+    }
+}
+
+/// Requests are served between samples, so the screen needs only one connection.
+async fn talk_to_server(
+    mut monitor: Monitor,
+    mut requests: UnboundedReceiver<Request>,
+    sender: UnboundedSender<Event>,
+) {
+    loop {
+        let event = tokio::select! {
+            biased;
+            Some(request) = requests.recv() => {
+                let reply = async { request.perform(monitor.session()?).await };
+                Event::Reply(Box::new(reply.await))
+            }
+            () = monitor.wait() => Event::Sample(Box::new(monitor.next().await)),
+        };
+        if sender.send(event).is_err() {
+            return;
+        }
     }
 }
 

@@ -1,7 +1,7 @@
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 
-use crate::support::{Run, Server};
+use crate::support::{Run, Server, line_with};
 
 #[test]
 fn help_is_long_because_h_is_the_host() {
@@ -31,6 +31,21 @@ fn a_usage_error_is_one_line() {
         (&["top", "--interval", "nan"], "expected a time"),
         (&["top", "--count", "0"], "invalid value '0'"),
         (&["top", "-w", "-W"], "cannot be used with"),
+        (
+            &["inspect", "page", "--file", "f", "t", "0"],
+            "--file <PATH> <BLOCK>",
+        ),
+        (&["inspect", "row", "t", "(1)"], "such as '(7,4)'"),
+        (&["undo", "discard", "--keep", "1GB"], "--force"),
+        (
+            &["undo", "discard", "--force", "--keep", "lots"],
+            "expected a size",
+        ),
+        (&["tune", "--slots", "8"], "<TABLE>"),
+        (&["tune", "t", "--slots", "129"], "1..=128"),
+        (&["tune", "t", "--rewrite"], "--apply"),
+        (&["migrate", "t", "--to", "btree"], "zheap, heap"),
+        (&["changes", "--since", "yesterday"], "expected an LSN"),
     ] {
         server.zheapctl(args).fails_with(cause);
     }
@@ -40,7 +55,12 @@ fn a_usage_error_is_one_line() {
 fn a_closed_pipe_is_quiet_but_a_full_disk_is_not() {
     let server = Server::with_zheap();
     server.sql("CREATE TABLE t USING zheap AS SELECT 1 AS id");
-    for args in [&["top"][..], &["inspect", "page", "t", "0"]] {
+    for args in [
+        &["top"][..],
+        &["inspect", "page", "t", "0"],
+        &["verify"],
+        &["completions", "zsh"],
+    ] {
         let (_, writer) = io::pipe().unwrap();
         server.zheapctl(args).stdout(writer).succeeds();
 
@@ -50,4 +70,40 @@ fn a_closed_pipe_is_quiet_but_a_full_disk_is_not() {
             .stdout(full)
             .fails_with("No space left");
     }
+}
+
+#[test]
+fn man_pages_and_completions_cover_the_commands() {
+    let server = Server::without_zheap();
+    let folder = server.home().join("man1");
+    server.zheapctl(&["man"]).arg(&folder).succeeds();
+    for (page, word) in [
+        ("zheapctl.1", "verify"),
+        ("zheapctl-undo-discard.1", r"\-\-force"),
+        ("zheapctl-inspect-page.1", r"\-\-host"),
+    ] {
+        line_with(&fs::read_to_string(folder.join(page)).unwrap(), word);
+    }
+
+    let script = server.zheapctl(&["completions", "bash"]).succeeds();
+    let script = server.write_at_home("completions", &script);
+    let complete = r#"source "$0"; COMP_WORDS=(zheapctl undo ho); COMP_CWORD=2
+                      _zheapctl zheapctl ho undo; echo "${COMPREPLY[@]}""#;
+    let completed = server
+        .command("bash", &["-c", complete, &script])
+        .succeeds();
+    assert_eq!(completed, "holders\n");
+}
+
+#[test]
+fn an_older_or_newer_extension_is_named() {
+    let server = Server::with_zheap();
+    server.sql("UPDATE pg_extension SET extversion = '0.9' WHERE extname = 'zheap'");
+    let mut holders = server.zheapctl(&["undo", "holders"]);
+    holders.fails_with("is older than this zheapctl understands (1.0)");
+
+    server.sql("UPDATE pg_extension SET extversion = '1.10' WHERE extname = 'zheap'");
+    let (output, warning) = holders.exits_with(0);
+    line_with(&output, "HOLDER");
+    line_with(&warning, "is newer than this zheapctl understands (1.0)");
 }

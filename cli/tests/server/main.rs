@@ -5,10 +5,22 @@
 //! They are one program, because they share the server and some of them restart it.
 
 mod authentication;
+mod changes;
 mod command_line;
 mod connection;
+mod damage;
+mod incident;
+mod inspect;
+mod inspect_file;
 mod inspect_page;
+mod migrate;
+mod pooler;
+mod standby;
+mod status;
 mod support;
 mod tls;
 mod top_plain;
 mod top_screen;
+mod top_tabs;
+mod tune;
+mod undo;

@@ -14,7 +14,7 @@ fn start(server: &Server, columns: u16, rows: u16) -> Pty {
 
 /// Whether the footer is on the last row, and the charts reach the last column.
 fn fills(text: &str, columns: usize, rows: usize) -> bool {
-    let charts = text.lines().nth(1).unwrap_or_default();
+    let charts = text.lines().nth(2).unwrap_or_default();
     text.lines()
         .nth(rows - 1)
         .is_some_and(|line| line.contains(FOOTER))
@@ -45,9 +45,9 @@ fn the_smallest_usual_terminal_shows_charts_holder_and_tables() {
     assert!(fills(&text, 80, 24), "{text}");
     line_with(&text, &format!("{} primary", server.database));
     line_with(&text, &format!("pid {pid} report idle in transaction"));
-    line_with(&text, "TABLE SIZE INS/s UPD/s DEL/s IN PLACE OVERFLOW");
+    line_with(&text, "TABLE UPD/s IN PLACE OVERFLOW UNDO/s RETAINED");
     line_with(&text, r"\x1B[2J");
-    line_with(&text, "more)");
+    line_with(&text, "1/22 by activity");
 
     drop(snapshot);
     pty.wait_for("(nobody holds undo back)");
@@ -58,7 +58,7 @@ fn the_screen_follows_a_resize() {
     let server = Server::with_zheap();
     let mut pty = start(&server, 80, 24);
     pty.resize(200, 50);
-    pty.wait_until(|text| fills(text, 200, 50) && text.contains("FILLFACTOR"));
+    pty.wait_until(|text| fills(text, 200, 50) && text.contains("DATABASE"));
     pty.resize(30, 5);
     pty.wait_for("too small");
     pty.resize(60, 14);
@@ -97,8 +97,8 @@ fn keys_sort_and_pause() {
     };
     let mut pty = start(&server, 80, 24);
     pty.wait_until(in_order("\nactive  ", "\nlarge"));
-    pty.type_keys("s");
-    pty.wait_for("sort: size");
+    pty.type_keys("3s");
+    pty.wait_for("by size");
     pty.wait_until(in_order("\nlarge", "\nactive  "));
 
     pty.type_keys(" ");

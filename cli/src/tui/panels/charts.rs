@@ -1,20 +1,24 @@
-//! Retained undo, and the rates at which undo is written and discarded. A column is a sample.
+//! Retained undo, and the rates at which undo is written and discarded.
+//!
+//! A column is a sample, or a minute of the server's history, which is dimmed.
 
 use ratatui::Frame;
 use ratatui::layout::Constraint::Fill;
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Line;
-use ratatui::widgets::{Block, RenderDirection, Sparkline};
+use ratatui::widgets::{Block, RenderDirection, Sparkline, SparklineBar};
 
 use crate::output::units::{self, or_unknown};
-use crate::tui::app::{App, Point};
+use crate::tui::app::App;
+use crate::tui::timeline::Point;
 
 struct Chart {
     name: &'static str,
     color: Color,
     value: fn(&Point) -> Option<u64>,
     show: fn(u64) -> String,
+    has_cap: bool,
 }
 
 const CHARTS: [Chart; 3] = [
@@ -23,18 +27,21 @@ const CHARTS: [Chart; 3] = [
         color: Color::Yellow,
         value: |point| point.retained,
         show: units::bytes,
+        has_cap: true,
     },
     Chart {
         name: "written",
         color: Color::Cyan,
         value: |point| point.written,
         show: units::bytes_per_sec,
+        has_cap: false,
     },
     Chart {
         name: "discarded",
         color: Color::Green,
         value: |point| point.discarded,
         show: units::bytes_per_sec,
+        has_cap: false,
     },
 ];
 
@@ -49,13 +56,20 @@ impl Chart {
     fn draw(&self, frame: &mut Frame, area: Rect, app: &App) {
         let block = Block::bordered().border_style(Style::new().dim());
         let plot = block.inner(area);
-        let newest_first = app.history.iter().rev().take(plot.width.into());
-        let values: Vec<Option<u64>> = newest_first.map(self.value).collect();
+        let points: Vec<&Point> = app
+            .timeline
+            .newest_first()
+            .take(plot.width.into())
+            .collect();
+        let values: Vec<Option<u64>> = points.iter().copied().map(self.value).collect();
         let now = values.first().copied().flatten();
         let peak = values.iter().copied().max().flatten();
 
-        let title = format!("{} {}", self.name, or_unknown(now, self.show));
-        let span = units::age(app.interval.as_secs_f64() * f64::from(plot.width));
+        let mut title = format!("{} {}", self.name, or_unknown(now, self.show));
+        if let Some(cap) = app.sample.undo.max_bytes.filter(|_| self.has_cap) {
+            title += &format!("/{}", units::bytes(cap));
+        }
+        let span = units::age(points.iter().map(|point| point.seconds).sum());
         let scale = format!("peak {}", or_unknown(peak, self.show));
         let block = block
             .title(title.not_dim().bold())
@@ -66,9 +80,10 @@ impl Chart {
         // A cell has eight levels. Round up, so that a small value differs from none.
         let levels = u64::from(plot.height) * 8;
         let peak = peak.unwrap_or(0).max(1);
-        let bars = values
-            .iter()
-            .map(|value| value.map(|value| value.saturating_mul(levels).div_ceil(peak)));
+        let bars = values.iter().zip(points).map(|(value, point)| {
+            let height = value.map(|value| value.saturating_mul(levels).div_ceil(peak));
+            SparklineBar::from(height).style(point.is_history.then(|| Style::new().dim()))
+        });
         let sparkline = Sparkline::default()
             .data(bars)
             .max(levels)

@@ -3,11 +3,12 @@
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use ratatui::style::Stylize;
+use ratatui::style::{Color, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Wrap};
 use unicode_width::UnicodeWidthStr;
 
+use crate::advice::health::Severity;
 use crate::output::escape;
 use crate::report::sample_text;
 use crate::tui::app::App;
@@ -28,7 +29,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     if app.error.is_some() {
         status.push_span("  RECONNECTING".red().bold());
     }
-    if app.is_paused() {
+    if app.timeline.is_paused() {
         status.push_span("  PAUSED".yellow().bold());
     }
     status.push_span(format!("  {}", app.sample.clock()));
@@ -36,7 +37,17 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         Fill(1),
         Length(status.width() as u16),
     ]));
-    frame.render_widget(sample_text::title(&app.sample).bold(), left);
+    let sample = &app.sample;
+    let mut name = Line::from(sample_text::title(&sample.undo, sample.in_recovery).bold());
+    if let Some(finding) = sample.problems().next() {
+        let problem = escape::terminal(&finding.problem);
+        let color = match finding.severity {
+            Severity::Critical => Color::Red,
+            _ => Color::Yellow,
+        };
+        name.push_span(format!("  {}: {problem}", finding.severity.label()).fg(color));
+    }
+    frame.render_widget(name, left);
     frame.render_widget(status, right);
 
     if let Some(error) = &app.error {

@@ -1,4 +1,4 @@
-//! What the figures mean.
+//! The keys, and what the figures on the screen mean.
 
 use ratatui::Frame;
 use ratatui::layout::Constraint::Length;
@@ -7,25 +7,90 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Text};
 use ratatui::widgets::{Block, Clear, Padding, Paragraph};
 
-const TERMS: [(&str, &str); 12] = [
+use crate::tui::app::App;
+use crate::tui::detail::Content;
+use crate::tui::listing::Tab;
+
+type Terms = &'static [(&'static str, &'static str)];
+
+const KEYS: Terms = &[
+    ("1-5, Tab", "choose a tab; arrows, PgUp and PgDn move"),
+    ("Enter, Esc", "table > heat map > page > row, and back"),
+    ("/  s  Space", "filter, sort, pause"),
+    ("K", "end a holder; on tab 1, the first (asks)"),
+    ("d  F", "free unneeded undo; force a discard (asks)"),
+];
+
+const UNDO: Terms = &[
     ("retained", "undo that exists; the next four add up"),
     ("active", "its transaction is still open"),
     ("rollback", "aborted, and not yet rolled back"),
     ("held", "a snapshot still needs it"),
     ("discardable", "unneeded; the worker frees it next"),
     ("allocated", "the size of the undo files"),
+    ("dim bars", "a minute each, from before top started"),
+];
+
+const HOLDERS: Terms = &[
+    ("HOLDER", "a pid, a prepared gid or a slot"),
+    ("AGE", "of its transaction"),
     ("HOLDS", "undo that this holder keeps"),
     ("FREES", "undo that goes if it alone ends"),
+];
+
+const TABLES: Terms = &[
     ("IN PLACE", "updates that did not move their row"),
     ("OVERFLOW", "slot claims that found every slot taken"),
     ("COMPACT/s", "pages compacted to make room"),
     ("-", "unknown, or nothing to measure"),
 ];
 
-pub fn draw(frame: &mut Frame, area: Rect) {
-    let lines =
-        TERMS.map(|(term, meaning)| Line::from_iter([format!("{term:13}").bold(), meaning.into()]));
-    let text = Text::from_iter(lines);
+const SLOTS: Terms = &[
+    ("CLAIMS", "times that a writer took a slot on a page"),
+    ("OVERFLOW", "claims that found every slot taken, now"),
+    ("OVERALL", "the same since the counters were reset"),
+    ("WRITERS", "the most that one page had at once"),
+    ("REUSED", "slots whose old undo was still retained"),
+];
+
+const FRAGMENTATION: Terms = &[
+    ("FILL", "the fillfactor"),
+    ("LIVE", "rows, when last measured; m measures"),
+    ("DEAD, FREE", "deleted rows and slack; unused space"),
+    ("MOVED", "updates that moved their row, then why"),
+];
+
+const HEAT: Terms = &[
+    ("s", "shade by live rows, dead space or writers"),
+    ("Enter", "on a cell of several blocks, zooms in"),
+    ("r", "read the pages again"),
+];
+
+const ROWS: Terms = &[
+    ("[p..RRD-s]", "pointers, free, rows, deleted, holes, slots"),
+    ("7:2", "undo block 7, record 2"),
+    ("frozen", "visible to all; its undo is gone"),
+    ("(was 0)", "the value before that update"),
+];
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
+    let terms = match (
+        app.details.last().map(|open| &open.content),
+        app.listing.tab,
+    ) {
+        (Some(Content::Heat(_)), _) => HEAT,
+        (Some(_), _) => ROWS,
+        (None, Tab::Undo) => UNDO,
+        (None, Tab::Holders) => HOLDERS,
+        (None, Tab::Tables) => TABLES,
+        (None, Tab::Slots) => SLOTS,
+        (None, Tab::Fragmentation) => FRAGMENTATION,
+    };
+    let lines = KEYS.iter().chain(&[("", "")]).chain(terms);
+    let text =
+        Text::from_iter(lines.map(|(term, meaning)| {
+            Line::from_iter([format!("{term:13}").bold(), (*meaning).into()])
+        }));
     let area = area.centered(
         Length(text.width() as u16 + 4),
         Length(text.height() as u16 + 2),

@@ -1,19 +1,28 @@
 //! Lays the screen out. Each panel has a file.
 
 mod charts;
+mod detail;
+mod dialog;
 mod footer;
 mod header;
 mod help;
 mod lists;
+mod selected;
+mod tabs;
+
+use std::ops::Range;
 
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::Layout;
-use ratatui::style::Color;
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::{Color, Stylize};
+use ratatui::text::{Line, Text};
 use ratatui::widgets::{Paragraph, Wrap};
 
-use super::app::App;
-use crate::report::sample_text;
+use super::app::{App, Mode};
+use super::listing::Tab;
+use crate::output::text;
+use crate::report::{self, sample_text};
 
 const MIN_WIDTH: u16 = 60;
 const MIN_HEIGHT: u16 = 14;
@@ -27,20 +36,29 @@ pub fn draw(frame: &mut Frame, app: &App) {
         return;
     }
 
-    let [header, charts, parts, lists, footer] = area.layout(&Layout::vertical([
+    let [header, tabs, body, footer] = area.layout(&Layout::vertical([
         Length(header::height(app, area.width)),
-        Length((area.height / 3).clamp(4, 20)),
         Length(1),
         Fill(1),
-        Length(1),
+        Length(footer::height(app, area.width)),
     ]));
     header::draw(frame, header, app);
-    charts::draw(frame, charts, app);
-    frame.render_widget(sample_text::undo_parts(&app.sample), parts);
-    lists::draw(frame, lists, app);
+    tabs::draw(frame, tabs, app);
+    match app.details.last() {
+        Some(open) => detail::draw(frame, body, open),
+        None if app.listing.tab == Tab::Undo => overview(frame, body, app),
+        None => {
+            let height = Length((body.height / 3).clamp(3, 12));
+            let [list, below] = body.layout(&Layout::vertical([Fill(1), height]));
+            lists::draw(frame, list, app);
+            selected::draw(frame, below, app);
+        }
+    }
     footer::draw(frame, footer, app);
-    if app.show_help {
-        help::draw(frame, area);
+    match &app.mode {
+        Mode::Help => help::draw(frame, area, app),
+        Mode::Asking(question) => dialog::draw(frame, area, question),
+        _ => {}
     }
 
     // In one place, so that no panel can forget NO_COLOR.
@@ -49,4 +67,41 @@ pub fn draw(frame: &mut Frame, app: &App) {
             cell.set_fg(Color::Reset).set_bg(Color::Reset);
         }
     }
+}
+
+fn overview(frame: &mut Frame, area: Rect, app: &App) {
+    let sample = &app.sample;
+    let mut figures = vec![sample_text::undo_parts(&sample.undo)];
+    figures.extend(sample.rollbacks.first().map(report::lists::rollback));
+    // Fixed shares: holders come and go with every sample, and the tables must not jump.
+    let [charts, middle, tables] = area.layout(&Layout::vertical([
+        Length((area.height * 2 / 5).clamp(3, 20)),
+        Length((area.height / 4).clamp(3, 11)),
+        Fill(1),
+    ]));
+    let [parts, holders] =
+        middle.layout(&Layout::vertical([Length(figures.len() as u16), Fill(1)]));
+    charts::draw(frame, charts, app);
+    frame.render_widget(Text::from_iter(figures), parts);
+    lists::draw_first_holders(frame, holders, app);
+    lists::draw(frame, tables, app);
+}
+
+/// The entries to show, of `count`, so that the cursor's is among them.
+fn window(cursor: usize, count: usize, height: u16) -> Range<usize> {
+    let height = usize::from(height);
+    let start = (cursor.saturating_sub(height * 3 / 4)).min(count.saturating_sub(height));
+    start..count.min(start + height)
+}
+
+fn styled(line: &text::Line) -> Line<'_> {
+    match line.is_heading {
+        true => Line::from(line.text.as_str()).bold(),
+        false => Line::from(line.text.as_str()),
+    }
+}
+
+/// Line `row` of `area`, which is empty if `area` has none such.
+fn line_of(area: Rect, row: usize) -> Rect {
+    area.rows().nth(row).unwrap_or_default()
 }

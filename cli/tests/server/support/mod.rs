@@ -6,8 +6,8 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 pub use pty::Pty;
-pub use run::{Run, Stream, assert_harmless, csv_records, line_with};
-pub use server::Server;
+pub use run::{Run, Stream, assert_harmless, assert_within_a_tenth, csv_records, line_with, parse};
+pub use server::{Server, as_server_user};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -18,6 +18,17 @@ pub trait Run {
     /// Expects exit code 2, no output, and one line on standard error that contains `cause`.
     fn fails_with(&mut self, cause: &str);
 
+    /// Expects this exit code. Returns standard output and standard error.
+    fn exits_with(&mut self, code: i32) -> (String, String);
+
+    /// Expects exit code 1, and silence on standard error. Returns standard output.
+    #[track_caller]
+    fn finds_problem(&mut self) -> String {
+        let (output, error) = self.exits_with(1);
+        assert_eq!(error, "");
+        output
+    }
+
     #[track_caller]
     fn json(&mut self) -> Value {
         serde_json::from_str(&self.succeeds()).unwrap()
@@ -25,6 +36,14 @@ pub trait Run {
 }
 
 impl Run for Command {
+    #[track_caller]
+    fn exits_with(&mut self, code: i32) -> (String, String) {
+        let output = self.output().unwrap();
+        assert_eq!(output.status.code(), Some(code), "{self:?}: {output:?}");
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        (text(output.stdout), text(output.stderr))
+    }
+
     #[track_caller]
     fn succeeds(&mut self) -> String {
         let output = self.output().unwrap();
@@ -46,6 +65,18 @@ impl Run for Command {
         assert!(error.contains(cause), "expected {cause:?} in {error}");
         assert_harmless(&error);
     }
+}
+
+#[track_caller]
+pub fn parse(json: &str) -> Value {
+    serde_json::from_str(json).unwrap()
+}
+
+#[track_caller]
+pub fn assert_within_a_tenth(estimate: &Value, actual: &str) {
+    let (estimate, actual) = (estimate.as_f64().unwrap(), actual.parse::<f64>().unwrap());
+    println!("estimated {estimate}, actual {actual}");
+    assert!((estimate - actual).abs() <= actual / 10.0);
 }
 
 #[track_caller]

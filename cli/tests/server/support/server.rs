@@ -1,7 +1,8 @@
 //! The server that `tests/bin/with-server` started.
 
+use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -120,6 +121,35 @@ impl Server {
         self.control("restart");
     }
 
+    /// The file of a table, with everything written to it.
+    pub fn file_of(&self, table: &str) -> PathBuf {
+        self.sql("CHECKPOINT");
+        let path = self.sql(&format!("SELECT pg_relation_filepath($${table}$$)"));
+        self.data_directory.join(path)
+    }
+
+    /// Overwrites part of a table's file while the server is down, and sets data checksums.
+    pub fn damage(&self, table: &str, offset: u64, bytes: &[u8], checksums: bool) {
+        let path = self.file_of(table);
+        let has_checksums = self.sql("SHOW data_checksums") == "on";
+        self.control("stop");
+        if checksums != has_checksums {
+            let action = if checksums { "--enable" } else { "--disable" };
+            let mut command = self.command("pg_checksums", &[action, "--no-sync"]);
+            command.arg(&self.data_directory).exits_with(0);
+        }
+        let file = File::options().write(true).open(path).unwrap();
+        file.write_all_at(bytes, offset).unwrap();
+        self.control("start");
+    }
+
+    /// A new role, which is a member of `pg_monitor` and no more.
+    pub fn monitor(&self) -> &str {
+        let role = &self.database;
+        self.sql(&format!("CREATE ROLE {role} LOGIN IN ROLE pg_monitor"));
+        role
+    }
+
     pub fn home(&self) -> &Path {
         self.home.path()
     }
@@ -167,6 +197,27 @@ impl Session {
         lines.pop();
         lines.join("\n")
     }
+
+    /// Runs `sql`, which may fail. Returns its SQLSTATE.
+    #[track_caller]
+    pub fn sqlstate(&mut self, sql: &str) -> String {
+        let stdin = self.0.child.stdin.as_mut().unwrap();
+        writeln!(
+            stdin,
+            "\\unset ON_ERROR_STOP\n{sql};\n\\echo STATE :SQLSTATE"
+        )
+        .unwrap();
+        let lines = self.0.read_until(|line| line.starts_with("STATE "));
+        lines[lines.len() - 1].replace("STATE ", "")
+    }
+}
+
+/// For programs that refuse to run as root.
+pub fn as_server_user(program: &str) -> Command {
+    let script = Path::new(&variable("ZHEAP_TEST_CTL")).with_file_name("as-server-user");
+    let mut command = Command::new(script);
+    command.arg(program).current_dir(variable("ZHEAP_TEST_DIR"));
+    command
 }
 
 fn variable(name: &str) -> String {

@@ -1,16 +1,18 @@
 //! The command line. Every value is validated here, once.
 
+mod operate;
+mod value;
+
 use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::error::ErrorKind;
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
-/// PostgreSQL's `MaxBlockNumber`.
-const MAX_BLOCK: i64 = 0xFFFF_FFFE;
+pub use self::operate::*;
 
-/// Watch and inspect zheap tables in a running PostgreSQL server
+/// Watch, tune, inspect and verify zheap tables
 #[derive(Parser)]
 #[command(
     name = "zheapctl",
@@ -18,7 +20,9 @@ const MAX_BLOCK: i64 = 0xFFFF_FFFE;
     disable_help_flag = true,
     max_term_width = 100,
     after_help = "Connection settings that are not given come from the service file, \
-                  the PG* variables and ~/.pgpass, as for psql."
+                  the PG* variables and ~/.pgpass, as for psql.\n\n\
+                  The exit code is 0 if all is well, 1 if a problem was found, \
+                  and 2 if the command could not run."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -84,44 +88,54 @@ pub enum Format {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show the health of undo, and what to do next
+    ///
+    /// Exits with 1 if there is a warning or worse.
+    Status(Status),
+
     /// Watch undo, who holds it back, and the busiest tables
     ///
     /// Shows a live screen on a terminal. Prints plain samples without one, or with --count or
     /// --format json or csv.
     Top(Top),
 
-    /// Look inside a zheap table
+    /// Find who holds undo, see what happened to it, or free it
+    #[command(subcommand)]
+    Undo(Undo),
+
+    /// Advise on slots and fillfactor, or change them
+    ///
+    /// Without --slots and --fillfactor, advises from the load since the counters were reset.
+    /// Nothing changes without --apply.
+    Tune(Tune),
+
+    /// Look inside a zheap table, or undo
     #[command(subcommand)]
     Inspect(Inspect),
-}
 
-#[derive(Subcommand)]
-pub enum Inspect {
-    /// Show a page: header, space, transaction slots, undo chains and rows
-    Page(InspectPage),
-}
+    /// Check pages, slots, undo and indexes against each other
+    ///
+    /// Exits with 1 on damage.
+    Verify(Verify),
 
-#[derive(Args)]
-pub struct Top {
-    /// Seconds between samples, 0.1 or more
-    #[arg(short, long, value_name = "S", default_value = "1", value_parser = interval)]
-    #[arg(allow_negative_numbers = true)]
-    pub interval: Duration,
+    /// Copy the readable rows of a damaged table into a new heap table
+    ///
+    /// Leaves the source alone. Exits with 1 if anything was skipped.
+    Salvage(Salvage),
 
-    /// Print N plain samples and exit
-    #[arg(short = 'n', long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    #[arg(allow_negative_numbers = true)]
-    pub count: Option<u32>,
-}
+    /// Move a table to zheap, or back to heap
+    ///
+    /// First estimates the size afterwards, and warns of what would hurt.
+    Migrate(Migrate),
 
-#[derive(Args)]
-pub struct InspectPage {
-    /// Table name as in SQL: accounts, sales.orders, '"Mixed Case"'
-    pub table: String,
+    /// Sum up the blocks that changed since an LSN, to size a backup
+    Changes(Changes),
 
-    /// Block number, from 0
-    #[arg(allow_negative_numbers = true, value_parser = value_parser!(u32).range(..=MAX_BLOCK))]
-    pub block: u32,
+    /// Print a shell's completion script
+    Completions(Completions),
+
+    /// Write the man pages into a folder
+    Man(Man),
 }
 
 impl Cli {

@@ -1,0 +1,19 @@
+//! `zheapctl salvage`.
+
+use anyhow::Result;
+
+use super::console::show_verdict;
+use crate::args::{Format, Salvage};
+use crate::db::{Database, salvage, table};
+use crate::report::salvage::SalvageReport;
+
+pub async fn run(mut database: Database, args: &Salvage, format: Format) -> Result<()> {
+    let session = database.open_zheap().await?;
+    let table = table::find(&session, &args.table).await?;
+    let report = SalvageReport {
+        salvage: salvage::run(&session, &table, &args.into).await?,
+        into: args.into.clone(),
+        table,
+    };
+    show_verdict(&report, format, !report.salvage.skipped.is_empty())
+}

@@ -1,0 +1,62 @@
+//! What `salvage` copied, and what it skipped.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Report, count};
+use crate::db::salvage::Salvage;
+use crate::db::table::Table;
+use crate::output::csv::Sections;
+use crate::output::grid::{Column, Grid};
+use crate::output::text::Text;
+
+const COLUMNS: &[Column] = &[
+    Column::right("BLOCK"),
+    Column::right("LP"),
+    Column::left("SKIPPED BECAUSE"),
+];
+
+#[derive(Serialize)]
+pub struct SalvageReport {
+    #[serde(flatten)]
+    pub table: Table,
+    pub into: String,
+    #[serde(flatten)]
+    pub salvage: Salvage,
+}
+
+impl Report for SalvageReport {
+    fn text(&self, width: usize) -> Text {
+        let mut text = Text::default();
+        let skipped = &self.salvage.skipped;
+        if !skipped.is_empty() {
+            let mut grid = Grid::new(COLUMNS);
+            for entry in skipped {
+                let lp = entry.offnum.map_or("all".to_owned(), |lp| lp.to_string());
+                grid.push([entry.blkno.to_string(), lp, entry.msg.clone()]);
+            }
+            text.section(grid.lines());
+            text.blank();
+        }
+        let pages = skipped
+            .iter()
+            .filter(|entry| entry.offnum.is_none())
+            .count();
+        text.line(format!(
+            "Copied {} from {} into {}. Skipped {} and {}.",
+            count(self.salvage.copied_rows, "row"),
+            self.table.name,
+            self.into,
+            count(pages, "page"),
+            count(skipped.len() - pages, "row"),
+        ));
+        let rest = "The new table uses heap, and has no index, default, trigger or grant yet.";
+        text.paragraph("", rest, width);
+        text
+    }
+
+    fn csv(&self) -> Result<String> {
+        let sections = Sections::default().one("salvage", self)?;
+        sections.many("skipped", &self.salvage.skipped)?.finish()
+    }
+}

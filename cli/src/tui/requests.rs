@@ -1,0 +1,119 @@
+//! What the screen asks of the server, beyond its samples.
+
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+
+use super::detail::Content;
+use crate::db::holder::Holder;
+use crate::db::row::Ctid;
+use crate::db::table::Table;
+use crate::db::{self, Session};
+use crate::report::discard::DiscardReport;
+use crate::report::heat::{DEPTH, HeatReport, Measure};
+use crate::report::page::{Origin, PageReport};
+use crate::report::row::RowReport;
+
+#[derive(Clone)]
+pub enum Target {
+    Heat(Table, RangeInclusive<u32>),
+    Page(Table, u32),
+    Row(Table, Ctid),
+}
+
+pub enum Request {
+    Open(Target),
+    /// Reads the innermost open target again.
+    Reload(Target),
+    Measure(Table),
+    Discard,
+    PlanForcedDiscard,
+    Confirmed(Question),
+}
+
+/// What is done only after a yes.
+pub enum Question {
+    EndHolder(Holder),
+    ForceDiscard(DiscardReport),
+}
+
+pub enum Reply {
+    Opened(Target, Content),
+    Reloaded(Content),
+    Ask(Question),
+    Done(String),
+}
+
+impl Request {
+    pub async fn perform(self, session: &Session) -> Result<Reply> {
+        Ok(match self {
+            Self::Open(target) => {
+                let content = target.read(session).await?;
+                Reply::Opened(target, content)
+            }
+            Self::Reload(target) => Reply::Reloaded(target.read(session).await?),
+            Self::Measure(table) => {
+                db::stats::sample_fragmentation(session, &table).await?;
+                Reply::Done(format!("Measured {}.", table.name))
+            }
+            Self::Discard => discard(session, plan(session, None).await?, None).await?,
+            Self::PlanForcedDiscard => {
+                Reply::Ask(Question::ForceDiscard(plan(session, Some(0)).await?))
+            }
+            Self::Confirmed(Question::ForceDiscard(plan)) => {
+                discard(session, plan, Some(0)).await?
+            }
+            Self::Confirmed(Question::EndHolder(holder)) => {
+                holder.end(session).await?;
+                Reply::Done(format!("Ended {}.", holder.name()))
+            }
+        })
+    }
+}
+
+async fn plan(session: &Session, keep_bytes: Option<u64>) -> Result<DiscardReport> {
+    let before = db::undo::before_discard(session, keep_bytes.is_some()).await?;
+    Ok(DiscardReport::plan(&before, keep_bytes))
+}
+
+async fn discard(session: &Session, mut plan: DiscardReport, keep: Option<u64>) -> Result<Reply> {
+    let (freed_bytes, after) = db::undo::discard(session, keep).await?;
+    plan.done(freed_bytes, &after);
+    Ok(Reply::Done(plan.outcome()))
+}
+
+impl Target {
+    pub fn table(&self) -> &Table {
+        let (Self::Heat(table, _) | Self::Page(table, _) | Self::Row(table, _)) = self;
+        table
+    }
+
+    /// Its part of the path that the screen shows.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Heat(table, range) if *range == db::heat::WHOLE => table.short_name().to_owned(),
+            Self::Heat(_, range) => format!("blocks {}-{}", range.start(), range.end()),
+            Self::Page(_, block) => format!("block {block}"),
+            Self::Row(_, ctid) => format!("row {ctid}"),
+        }
+    }
+
+    async fn read(&self, session: &Session) -> Result<Content> {
+        let table = self.table().clone();
+        Ok(match self {
+            Self::Heat(_, range) => Content::Heat(HeatReport {
+                heat: db::heat::read(session, &table, range.clone(), DEPTH).await?,
+                table,
+                measure: Measure::Live,
+            }),
+            Self::Page(_, block) => {
+                let page = db::page::read(session, &table, *block).await?;
+                Content::Page(PageReport::new(Origin::Table(table), page))
+            }
+            Self::Row(_, ctid) => Content::Row(RowReport {
+                row: db::row::read(session, &table, *ctid).await?,
+                table,
+            }),
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! `inspect row`, `inspect table` and `inspect undo`.
+
+use serde_json::{Value, json};
+
+use crate::support::{Run, Server, csv_records, eventually, line_with};
+
+fn sum(records: &Value, field: &str) -> u64 {
+    let records = records.as_array().unwrap().iter();
+    records.map(|record| record[field].as_u64().unwrap()).sum()
+}
+
+#[test]
+fn a_row_goes_back_through_its_versions() {
+    let server = Server::with_zheap();
+    server.sql(
+        "CREATE TABLE t (id int, gone int, v int, note text) USING zheap; ALTER TABLE t DROP gone",
+    );
+    let _snapshot = server.hold_snapshot();
+    server.sql("INSERT INTO t VALUES (1, 0, 'new')");
+    let xid = server.sql("UPDATE t SET v = 5 RETURNING pg_current_xact_id()");
+    let _writer = server.session("BEGIN; UPDATE t SET note = NULL");
+
+    let row = |format| server.zheapctl(&["inspect", "row", "t", "(0,1)", "--format", format]);
+    let text = row("text").succeeds();
+    line_with(&text, "public.t row (0,1) 3 versions");
+    line_with(&text, "in progress update id=1 v=5 note=NULL (was new)");
+    line_with(
+        &text,
+        &format!("{xid} committed update id=1 v=5 (was 0) note=new"),
+    );
+    line_with(&text, "committed insert id=1 v=0 note=new");
+    assert_eq!(
+        row("json").json()["versions"][1]["changed_attnums"],
+        json!([3])
+    );
+    assert_eq!(
+        csv_records(&row("csv").succeeds(), "version")[2]["attrs.v"],
+        "0"
+    );
+    server
+        .zheapctl(&["inspect", "row", "t", "0,2"])
+        .fails_with("has no row (0,2)");
+}
+
+#[test]
+fn the_heat_map_shows_where_rows_died_and_writers_crowd() {
+    let server = Server::with_zheap();
+    server.sql(
+        "CREATE TABLE empty (id int) USING zheap;
+         CREATE TABLE t USING zheap WITH (trans_slots = 1, fillfactor = 10) AS
+           SELECT g AS id, repeat('x', 300) FROM generate_series(0, 2999) g",
+    );
+    let _snapshot = server.hold_snapshot();
+    server.sql("DELETE FROM t WHERE id IN (2, 3)");
+    let _writers =
+        [4, 5, 6].map(|id| server.session(&format!("BEGIN; UPDATE t SET id = id WHERE id = {id}")));
+    let heat = |args: &[&str]| {
+        let mut command = server.zheapctl(&["inspect", "table", "t"]);
+        command.args(args);
+        command
+    };
+
+    let whole = heat(&["--format", "json"]).json();
+    assert_eq!(whole["cells"][0]["nblocks"], 2);
+    assert_eq!(sum(&whole["cells"], "nblocks"), 1500);
+    assert_eq!(sum(&whole["cells"], "live_rows"), 2998);
+    assert!(heat(&[]).succeeds().lines().count() < 24);
+    for (by, map) in [
+        ("live", "0 ░·░░░"),
+        ("dead", "0 ·░···"),
+        ("writers", "0 ··O1·"),
+    ] {
+        line_with(&heat(&["--last", "4", "--by", by]).succeeds(), map);
+    }
+    let csv = heat(&["--first", "1499", "--format", "csv"]).succeeds();
+    assert_eq!(csv_records(&csv, "cell").len(), 1);
+    heat(&["--first", "1500"]).fails_with("out of range");
+    line_with(
+        &server.zheapctl(&["inspect", "table", "empty"]).succeeds(),
+        "0 blocks",
+    );
+}
+
+#[test]
+fn undo_is_shown_by_state_and_by_table() {
+    let server = Server::with_zheap();
+    server.sql("CREATE TABLE t USING zheap AS SELECT generate_series(1, 20000) AS id");
+    let _snapshot = server.hold_snapshot();
+    server.sql("UPDATE t SET id = id + 1");
+    let _writer = server.session("BEGIN; UPDATE t SET id = id + 1");
+
+    let undo = |format| server.zheapctl(&["inspect", "undo", "--format", format]);
+    assert!(eventually(
+        || undo("json").json()["tables"][0]["relname"] == "t"
+    ));
+    let report = undo("json").json();
+    assert!(sum(&report["cells"], "nblocks") > 40);
+    assert_eq!(
+        sum(&report["cells"], "nblocks"),
+        sum(&report["groups"], "nblocks")
+    );
+    let text = undo("text").succeeds();
+    for words in ["HHHH", "AAAA", "records held", "records active"] {
+        line_with(&text, words);
+    }
+    let groups = csv_records(&undo("csv").succeeds(), "group");
+    let active = groups
+        .iter()
+        .find(|group| group["state"] == "active")
+        .unwrap();
+    assert_eq!(active["records"], "20000");
+}
