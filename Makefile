@@ -154,6 +154,37 @@ accept-valgrind: deps
 	@$(NEED) valgrind
 	tests/acceptance/valgrind $(MAKE) --no-print-directory test-regress
 
+# Benchmarks, on servers that zheapctl starts itself. with-server provides the installation.
+# Results go to build/bench/. ARGS go to `zheapctl bench run`.
+
+BENCHES = bench-smoke bench-laptop bench-targets bench-calibrate
+RESULT = build/bench/$(@:bench-%=%)
+BENCH_RUN = $(WITH_SERVER) $(ZHEAPCTL) bench run --temp-server --output $(RESULT).json
+
+# An interrupted run resumes with RESUME=yes. The reports are written even if a goal was missed.
+bench = mkdir -p build/bench; $(if $(RESUME),,rm -f $(RESULT).*;) \
+  $(BENCH_RUN) --label $(@:bench-%=%) $(1) $(ARGS); status=$$?; \
+  $(ZHEAPCTL) bench report --markdown $(RESULT).json > $(RESULT).md && \
+  $(ZHEAPCTL) bench report --html $(RESULT).json > $(RESULT).html && exit $$status
+
+.PHONY: $(BENCHES)
+ifeq ($(origin PG) $(origin PG_CONFIG),file file)
+# Unless a server was chosen, take one that can run every scenario.
+$(BENCHES):
+	@env -u PG_CONFIG $(MAKE) --no-print-directory PG=17 $@
+else
+bench-smoke bench-laptop: deps cli
+	$(call bench,--all --profile $(@:bench-%=%))
+
+bench-targets: deps cli
+	$(call bench,tests/bench/targets.toml)
+
+bench-calibrate: deps cli
+	@$(NEED) jq
+	mkdir -p build/bench
+	ZHEAPCTL='$(ZHEAPCTL)' $(WITH_SERVER) tests/bench/calibrate $(RESULT).json
+endif
+
 # Linters
 
 C_SOURCES = $(shell find extension -name '*.[ch]')

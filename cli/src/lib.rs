@@ -5,6 +5,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `commands` | one file per command |
+//! | `bench` | benchmarks, with their own arguments and reports |
 //! | `args` | the command line |
 //! | `tui` | the live screen |
 //! | `report` | turns what was read into text and CSV, with no I/O of its own |
@@ -17,6 +18,7 @@
 
 mod advice;
 mod args;
+mod bench;
 mod commands;
 mod connect;
 mod db;

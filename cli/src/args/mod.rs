@@ -131,6 +131,10 @@ pub enum Command {
     /// Sum up the blocks that changed since an LSN, to size a backup
     Changes(Changes),
 
+    /// Measure zheap against heap
+    #[command(subcommand)]
+    Bench(crate::bench::args::Bench),
+
     /// Print a shell's completion script
     Completions(Completions),
 
@@ -163,7 +167,7 @@ impl Cli {
 }
 
 /// Parses seconds, or a number with one of PostgreSQL's time units, up to a day.
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     const EXPECTED: &str = "expected a time of at most 24h, such as 2, 0.5, 500ms, 5s or 1min";
 
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));

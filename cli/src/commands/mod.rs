@@ -15,6 +15,7 @@ mod verify;
 use anyhow::Result;
 
 use crate::args::{Cli, Command, Connection};
+use crate::bench;
 use crate::connect::{Arguments, Connector, Prompt};
 use crate::db::Database;
 
@@ -31,6 +32,7 @@ pub async fn run(cli: Cli) -> Result<()> {
         Command::Salvage(args) => salvage::run(database()?, args, format).await,
         Command::Migrate(args) => migrate::run(database()?, args, format).await,
         Command::Changes(args) => changes::run(database()?, args, format).await,
+        Command::Bench(command) => bench::run(command, format, &cli.connection, connector).await,
         Command::Completions(args) => manuals::completions(args),
         Command::Man(args) => manuals::man(args),
     }

@@ -3,6 +3,7 @@
 //! tokio-postgres reads no environment variable, service file or password file, and knows only
 //! some of libpq's keywords and TLS modes. So it is given one fully resolved host at a time.
 
+mod child;
 mod conninfo;
 mod dial;
 mod error;
