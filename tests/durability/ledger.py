@@ -20,6 +20,7 @@ class Fate(Enum):
     IN_DOUBT = auto()
     PREPARED = auto()
     COMMITTED = auto()
+    ROLLED_BACK = auto()
 
 
 def create_receipts(session: Session) -> None:
@@ -28,7 +29,7 @@ def create_receipts(session: Session) -> None:
 
 
 class Ledger:
-    """A transaction that is not listed was rolled back, or never asked to commit."""
+    """A transaction that never asked to commit or prepare is not listed: it was rolled back."""
 
     def __init__(self) -> None:
         self.fates: dict[int, Fate] = {}
@@ -51,10 +52,7 @@ class Ledger:
     def end_prepared(self, session: Session, number: int, commit: bool) -> None:
         self.fates[number] = Fate.IN_DOUBT
         session.run(f"{'COMMIT' if commit else 'ROLLBACK'} PREPARED '{number}'")
-        if commit:
-            self.fates[number] = Fate.COMMITTED
-        else:
-            del self.fates[number]
+        self.fates[number] = Fate.COMMITTED if commit else Fate.ROLLED_BACK
 
     @contextmanager
     def copying(self) -> Iterator["Ledger"]:
@@ -78,7 +76,8 @@ class Ledger:
         for (gid,) in session.run("SELECT gid FROM pg_prepared_xacts"):
             found[int(gid)] = Fate.PREPARED
         for number in self.fates | found:
-            promised, actual = self.fates.get(number), found.get(number)
+            promised = self.fates.get(number, Fate.ROLLED_BACK)
+            actual = found.get(number, Fate.ROLLED_BACK)
             if promised not in (Fate.IN_DOUBT, actual):
                 raise Difference(f"transaction {number} should be {promised}, but is {actual}")
         self.fates = found

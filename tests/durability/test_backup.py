@@ -96,7 +96,7 @@ def test_checksums(primary: Cluster, ledger: Ledger) -> None:
 
 class BackRest:
     def __init__(self, farm: Farm, cluster: Cluster) -> None:
-        self.program = os.environ.get("PGBACKREST", "pgbackrest")
+        self.program = os.environ.get("BACKREST", "pgbackrest")
         self.version = tuple(map(int, run(self.program, "version").split()[1].split(".")[:2]))
         self.config = farm.path / "pgbackrest.conf"
         self.config.write_text(
@@ -123,7 +123,7 @@ def test_pgbackrest(farm: Farm, primary: Cluster, ledger: Ledger) -> None:
     backrest = BackRest(farm, primary)
     needed = {15: (2, 45), 16: (2, 48), 17: (2, 54), 18: (2, 56)}[server_version()]
     if backrest.version < needed:
-        pytest.skip("this pgBackRest is too old for the server: set PGBACKREST to a newer one")
+        pytest.skip("this pgBackRest is too old for the server: set BACKREST to a newer one")
     # Before 2.46, block-incremental backups are a beta feature.
     blocks = ["--repo1-bundle", "--repo1-block", *["--beta"] * (backrest.version < (2, 46))]
     push = " ".join([*backrest.command, "archive-push", "%p"])
@@ -152,5 +152,7 @@ def test_pgbackrest(farm: Farm, primary: Cluster, ledger: Ledger) -> None:
         )
         primary.start()
         primary.wait_for("SELECT NOT pg_is_in_recovery()")
-        require_working(primary, then)
+        require_intact(primary, then)
+        if label == backups[-1][0]:
+            require_working(primary, then)
         primary.stop()

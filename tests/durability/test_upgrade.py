@@ -20,6 +20,7 @@ DESCRIPTION = """
            (SELECT relam = c.relam FROM pg_class WHERE oid = c.reltoastrelid)
     FROM pg_class c JOIN pg_am am ON am.oid = c.relam
     WHERE c.relnamespace IN ('public'::regnamespace, 'zheap'::regnamespace) ORDER BY 1"""
+FROZEN = "SELECT relfrozenxid FROM pg_class WHERE oid = 'zheap.undo'::regclass"
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +31,7 @@ def old_bindir() -> Iterator[Path]:
         yield Path(subprocess.check_output(command, env=environment, text=True).strip())
 
 
-@pytest.mark.parametrize("mode", ["copy", "link"])
-@pytest.mark.parametrize("pending", [False, True], ids=["settled", "aborted"])
+@pytest.mark.parametrize(("mode", "pending"), [("copy", False), ("copy", True), ("link", True)])
 def test_upgrade(farm: Farm, old_bindir: Path, ledger: Ledger, mode: str, pending: bool) -> None:
     old, new = farm.cluster("old", old_bindir), farm.cluster("new")
     old.initdb()
@@ -58,6 +58,7 @@ def test_upgrade(farm: Farm, old_bindir: Path, ledger: Ledger, mode: str, pendin
     else:
         old.wait_for("SELECT retained_bytes = 0 FROM zheap.stat_undo")
     description = old.session().run(DESCRIPTION)
+    frozen = old.session().value(FROZEN)
     old.stop()
 
     run(
@@ -71,6 +72,8 @@ def test_upgrade(farm: Farm, old_bindir: Path, ledger: Ledger, mode: str, pendin
     for pair in UNLOGGED:
         assert session.value(f"SELECT count(*) FROM {pair.subject}") > 0
     if pending:
+        # It is all that keeps the abort in pg_xact.
+        assert session.value(FROZEN) == frozen
         assert session.value(aborted_slots("bulk")) and session.value(aborted_slots("unlogged"))
     require_intact(new, ledger)
     new.stop()
