@@ -66,6 +66,12 @@ def watch(session: Session, tables: int, samples: int) -> Cost:
 many, samples = variable("TABLES", 5000), variable("SAMPLES", 20)
 report = Report()
 
+cost = watch(create_tables(50), 50, samples)
+report.goal(
+    cost.server_cpu < 0.01, f"50 tables: the queries use {cost.server_cpu:.2%} of a core (under 1%)"
+)
+report.note(f"zheapctl itself uses {cost.client_cpu:.2%}")
+
 session = create_tables(many)
 blocks = session.value(BLOCKS_USED)
 cost = watch(session, many, samples)
@@ -77,10 +83,4 @@ report.note(
 )
 blocks = session.value(BLOCKS_USED) - blocks
 report.goal(blocks == 0, f"{blocks} table pages were read")
-
-cost = watch(create_tables(50), 50, samples)
-report.goal(
-    cost.server_cpu < 0.01, f"50 tables: the queries use {cost.server_cpu:.2%} of a core (under 1%)"
-)
-report.note(f"zheapctl itself uses {cost.client_cpu:.2%}")
 report.exit()

@@ -23,18 +23,33 @@ SELECT json_build_object(
     SELECT xid::text::numeric, start_time, total_bytes, done_bytes,
            round(extract(epoch FROM clock_timestamp() - start_time)) AS age_seconds
     FROM zheap.stat_progress_rollback) r),
-  -- Arrays, in the order of TableCounters: with thousands of tables, keys would double the time.
+  -- What stat_slots, stat_fragmentation and stat_undo_tables show. Through them the counters would
+  -- be summed three times, and the join would take longer to plan than to run.
+  -- Arrays, in the order of TableCounters: with thousands of tables, keys cost too much.
   'tables', (
+    WITH counters AS MATERIALIZED (SELECT * FROM zheap.stat_get_tables())
     SELECT coalesce(json_agg(json_build_array(
-      relid::int8, f.schemaname, f.relname, format('%I.%I', f.schemaname, f.relname),
-      f.table_bytes, s.trans_slots, f.fillfactor, f.n_tup_ins, pg_stat_get_tuples_deleted(relid),
-      f.n_tup_inplace_upd, f.n_tup_moved_upd, f.n_tup_grown, f.inserted_bytes, f.growth_bytes,
-      f.moved_no_space, f.moved_index, f.moved_foreign_key, f.moved_trigger, f.compactions,
-      s.claims, s.reuses, s.overflows, s.writers_histogram,
-      u.retained_bytes, u.rollback_bytes, u.written_bytes,
-      f.live_bytes, f.dead_bytes, f.free_bytes, f.error_percent, f.last_sample_time,
-      f.stats_reset)), '[]')
-    FROM zheap.stat_fragmentation f
-    JOIN zheap.stat_slots s USING (relid)
-    JOIN zheap.stat_undo_tables u USING (relid)
-    WHERE $1))
+      c.oid::int8, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname),
+      zheap.stat_get_table_bytes(c.oid),
+      coalesce(zheap.stat_get_option(c.reloptions, 'trans_slots'), 4),
+      coalesce(zheap.stat_get_option(c.reloptions, 'fillfactor'), 100),
+      coalesce(s.n_tup_ins, 0), pg_stat_get_tuples_deleted(c.oid), coalesce(s.n_tup_inplace_upd, 0),
+      coalesce(s.moved_no_space + s.moved_index + s.moved_foreign_key + s.moved_trigger, 0),
+      coalesce(s.n_tup_grown, 0), coalesce(s.inserted_bytes, 0), coalesce(s.growth_bytes, 0),
+      coalesce(s.moved_no_space, 0), coalesce(s.moved_index, 0), coalesce(s.moved_foreign_key, 0),
+      coalesce(s.moved_trigger, 0), coalesce(s.compactions, 0),
+      coalesce(s.claims, 0), coalesce(s.reuses, 0), coalesce(s.overflows, 0),
+      coalesce(s.writers_histogram, '{}'),
+      zero + coalesce(s.retained_bytes, 0) + coalesce(toast.retained_bytes, 0),
+      zero + coalesce(s.rollback_bytes, 0) + coalesce(toast.rollback_bytes, 0),
+      zero + coalesce(s.written_bytes, 0) + coalesce(toast.written_bytes, 0),
+      s.live_bytes, s.dead_bytes, s.free_bytes, s.error_percent, s.last_sample_time,
+      s.stats_reset)), '[]')
+    FROM pg_class c
+    JOIN pg_namespace n ON n.oid = c.relnamespace
+    LEFT JOIN counters s ON s.relid = c.oid
+    LEFT JOIN counters toast ON toast.relid = c.reltoastrelid,
+    -- A standby keeps no track of undo.
+    LATERAL (SELECT CASE WHEN NOT (SELECT pg_is_in_recovery()) THEN 0 END AS zero) known
+    WHERE $1 AND c.relkind IN ('r', 'm')
+      AND c.relam = (SELECT oid FROM pg_am WHERE amname = 'zheap')))

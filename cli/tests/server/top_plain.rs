@@ -184,3 +184,39 @@ fn a_missing_extension_or_privilege_says_what_to_do() {
         "retained",
     );
 }
+
+#[test]
+fn a_tables_figures_are_those_of_the_views() {
+    let server = Server::with_zheap();
+    let _snapshot = server.hold_snapshot();
+    server.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, note text) USING zheap WITH (trans_slots = 3, fillfactor = 90);
+         ALTER TABLE t ALTER note SET STORAGE EXTERNAL;
+         INSERT INTO t SELECT g, '' FROM generate_series(1, 3000) g",
+    );
+    server.sql("UPDATE t SET note = repeat('x', id % 70); UPDATE t SET id = -id WHERE id < 18");
+    server
+        .sql("UPDATE t SET note = repeat('x', 9000) WHERE id = 50; DELETE FROM t WHERE id > 2990");
+    server.sql("SELECT zheap.sample_fragmentation('t'), zheap.discard_undo()");
+
+    let sample = server.zheapctl(ONCE).args(["--format", "json"]).json();
+    let mut views: Value = serde_json::from_str(&server.sql(
+        "SELECT to_jsonb(s) || to_jsonb(f) || to_jsonb(u) || jsonb_build_object('relid', relid::int8)
+         FROM zheap.stat_slots s JOIN zheap.stat_fragmentation f USING (relid)
+         JOIN zheap.stat_undo_tables u USING (relid)",
+    ))
+    .unwrap();
+    views["error_percent"] = views["error_percent"].as_f64().into();
+    let (table, views) = (
+        sample["tables"][0].as_object().unwrap(),
+        views.as_object().unwrap(),
+    );
+    let shared: Vec<&String> = table
+        .keys()
+        .filter(|key| views.contains_key(*key))
+        .collect();
+    assert_eq!(shared.len(), 30);
+    for key in shared {
+        assert_eq!(table[key], views[key], "{key}");
+    }
+}
