@@ -7,7 +7,9 @@ fn only_the_blocks_that_changed_are_counted() {
     let server = Server::with_zheap();
     server.sql(
         "CREATE TABLE busy USING zheap AS SELECT g AS id, 0 AS v FROM generate_series(0, 29099) g;
-         CREATE TABLE idle USING zheap AS TABLE busy",
+         CREATE TABLE idle USING zheap AS TABLE busy;
+         ALTER TABLE busy SET (autovacuum_enabled = off);
+         ALTER TABLE idle SET (autovacuum_enabled = off)",
     );
     server.sql("SELECT zheap.discard_undo()");
     let since = server.sql("SELECT pg_current_wal_insert_lsn()");

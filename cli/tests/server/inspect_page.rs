@@ -32,6 +32,8 @@ fn with_xid<'a>(records: &'a Value, xid: &str) -> Vec<&'a Value> {
 #[test]
 fn every_format_shows_slots_chains_and_rows() {
     let server = server_with_accounts();
+    // Or the worker might take the insert's record between two of the readings.
+    server.sql("SELECT zheap.discard_undo()");
     let _snapshot = server.hold_snapshot();
     let deleter = server.sql("DELETE FROM accounts WHERE id = 2 RETURNING pg_current_xact_id()");
     let mut writer = server.session(
