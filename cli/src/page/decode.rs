@@ -166,7 +166,8 @@ impl Decoder<'_> {
     fn items(&mut self, columns: &[Attribute]) {
         let lower = self.page.header.lower;
         let pointer_bytes = lower.saturating_sub(HEADER_BYTES);
-        if pointer_bytes % POINTER_BYTES != 0 || pointer_bytes / POINTER_BYTES > MAX_ROWS {
+        if !pointer_bytes.is_multiple_of(POINTER_BYTES) || pointer_bytes / POINTER_BYTES > MAX_ROWS
+        {
             self.problem(format!("lower {lower} is not where line pointers can end"));
         }
         for i in 0..MAX_ROWS.min(pointer_bytes / POINTER_BYTES) {

@@ -14,7 +14,7 @@ const SHIFT: isize = 20;
 
 pub enum Content {
     Heat(HeatReport),
-    Page(PageReport),
+    Page(Box<PageReport>),
     Row(RowReport),
 }
 
@@ -70,7 +70,8 @@ impl Detail {
                 cell if cell.nblocks == 1 => Target::Page(table, cell.blkno),
                 cell => Target::Heat(table, cell.blkno..=cell.last_blkno()),
             }),
-            Content::Page(PageReport { page, .. }) => {
+            Content::Page(report) => {
+                let page = &report.page;
                 let index = self.cursor.checked_sub(self.first_row_line(width)?)?;
                 let lp = page.items.get(index)?.lp.try_into().ok()?;
                 let block = page.blkno;

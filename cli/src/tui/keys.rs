@@ -30,7 +30,7 @@ pub fn press(app: &mut App, key: KeyEvent) -> Option<Action> {
     let is_at_top = app.details.is_empty() && app.listing.filter.is_empty();
     let request = match (mem::replace(&mut app.mode, Mode::Browsing), key.code) {
         (Mode::Filtering, code) => return edit_filter(app, code),
-        (Mode::Asking(question), KeyCode::Char('y' | 'Y')) => Request::Confirmed(*question),
+        (Mode::Asking(question), KeyCode::Char('y' | 'Y')) => Request::Confirmed(question),
         (Mode::Asking(_), _) => {
             app.notice = Some(Ok("Nothing was changed.".to_owned()));
             return None;

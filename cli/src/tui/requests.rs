@@ -28,7 +28,7 @@ pub enum Request {
     Measure(Table),
     Discard,
     PlanForcedDiscard,
-    Confirmed(Question),
+    Confirmed(Box<Question>),
 }
 
 /// What is done only after a yes.
@@ -60,13 +60,13 @@ impl Request {
             Self::PlanForcedDiscard => {
                 Reply::Ask(Question::ForceDiscard(plan(session, Some(0)).await?))
             }
-            Self::Confirmed(Question::ForceDiscard(plan)) => {
-                discard(session, plan, Some(0)).await?
-            }
-            Self::Confirmed(Question::EndHolder(holder)) => {
-                holder.end(session).await?;
-                Reply::Done(format!("Ended {}.", holder.name()))
-            }
+            Self::Confirmed(question) => match *question {
+                Question::ForceDiscard(plan) => discard(session, plan, Some(0)).await?,
+                Question::EndHolder(holder) => {
+                    holder.end(session).await?;
+                    Reply::Done(format!("Ended {}.", holder.name()))
+                }
+            },
         })
     }
 }
@@ -108,7 +108,7 @@ impl Target {
             }),
             Self::Page(_, block) => {
                 let page = db::page::read(session, &table, *block).await?;
-                Content::Page(PageReport::new(Origin::Table(table), page))
+                Content::Page(Box::new(PageReport::new(Origin::Table(table), page)))
             }
             Self::Row(_, ctid) => Content::Row(RowReport {
                 row: db::row::read(session, &table, *ctid).await?,
