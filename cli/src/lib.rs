@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `commands` | one file per command |
 //! | `bench` | benchmarks, with their own arguments and reports |
+//! | `exporter` | serves metrics to Prometheus, with its own arguments and queries |
 //! | `args` | the command line |
 //! | `tui` | the live screen |
 //! | `report` | turns what was read into text and CSV, with no I/O of its own |
@@ -22,6 +23,7 @@ mod bench;
 mod commands;
 mod connect;
 mod db;
+mod exporter;
 mod monitor;
 mod output;
 mod page;

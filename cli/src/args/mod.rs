@@ -135,6 +135,9 @@ pub enum Command {
     #[command(subcommand)]
     Bench(crate::bench::args::Bench),
 
+    /// Serve the statistics of every database as Prometheus metrics
+    Exporter(crate::exporter::Exporter),
+
     /// Print a shell's completion script
     Completions(Completions),
 

@@ -33,6 +33,7 @@ pub async fn run(cli: Cli) -> Result<()> {
         Command::Migrate(args) => migrate::run(database()?, args, format).await,
         Command::Changes(args) => changes::run(database()?, args, format).await,
         Command::Bench(command) => bench::run(command, format, &cli.connection, connector).await,
+        Command::Exporter(args) => crate::exporter::run(&cli, args).await,
         Command::Completions(args) => manuals::completions(args),
         Command::Man(args) => manuals::man(args),
     }

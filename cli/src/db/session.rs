@@ -80,6 +80,11 @@ impl Session {
         self.client.is_closed()
     }
 
+    /// Adds a server setting for every later query.
+    pub fn set(&mut self, name: &'static str, value: String) {
+        self.settings.push((name, value));
+    }
+
     /// Runs `sql`, which returns one `json` value. Other users' objects cannot capture its names.
     pub async fn query<T: DeserializeOwned>(
         &self,
