@@ -71,7 +71,7 @@ DURATION ?= 30
 ROUNDS ?= 50
 PGXS_TESTS = $(WITH_SERVER) $(MAKE) --no-print-directory -C tests
 DEFAULT_AM = default_table_access_method = $(AM)
-PARTS = regress isolation tap cli lockstep differential durability damage
+PARTS = regress isolation tap cli lockstep differential durability damage dashboards monitor
 
 .PHONY: test $(PARTS:%=test-%) test-damage-long test-differential-long
 test: $(PARTS:%=test-%)
@@ -133,7 +133,7 @@ test-durability-long: test-durability
 MEASURED = sizes tpcb discard bulk-update throughput rollback long-transaction sqlsmith undo-cap changed-blocks
 
 .PHONY: accept $(MEASURED:%=accept-%) accept-top accept-decoder accept-valgrind
-accept: $(MEASURED:%=accept-%) accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
+accept: $(MEASURED:%=accept-%) accept-exporter accept-alert accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
 
 $(MEASURED:%=accept-%): accept-%: deps
 	@$(NEED) python $(filter sqlsmith,$*)
@@ -185,6 +185,39 @@ bench-calibrate: deps cli
 	ZHEAPCTL='$(ZHEAPCTL)' $(WITH_SERVER) tests/bench/calibrate $(RESULT).json
 endif
 
+# Monitoring
+
+GENERATOR = $(ZHEAP_CACHE)/dashboards/bin/python
+MONITOR = PYTHONPATH=tests/acceptance ZHEAPCTL='$(ZHEAPCTL)' $(WITH_SERVER) $(PYTHON) -u
+
+# So that a forgotten transaction matters within minutes.
+SMALL_CAP = $(call settings,zheap.max_undo_size = 128MB)
+
+.PHONY: monitor dashboards accept-alert accept-exporter
+monitor: deps cli
+	@$(NEED) python prometheus
+	$(SMALL_CAP) $(MONITOR) tests/monitor/serve.py
+
+dashboards:
+	@$(NEED) dashboards
+	cd dashboards && $(GENERATOR) -m generator .
+
+test-dashboards:
+	@$(NEED) dashboards grafana-schema prometheus
+	$(GENERATOR) tests/monitor/test_files.py
+	promtool check config dashboards/prometheus/prometheus.yml
+	promtool test rules dashboards/prometheus/alerts_test.yml
+
+test-monitor accept-alert: deps cli
+	@$(NEED) python prometheus
+	$(SMALL_CAP) $(MONITOR) tests/monitor/live.py $(if $(filter accept-alert,$@),--patient)
+
+accept-exporter: ZHEAPCTL = $(CARGO_TARGET_DIR)/release/zheapctl
+accept-exporter: deps
+	@$(NEED) python rust prometheus
+	cargo build $(CARGO_FLAGS) --release
+	$(MONITOR) tests/monitor/scale.py
+
 # Linters
 
 C_SOURCES = $(shell find extension -name '*.[ch]')
@@ -213,7 +246,8 @@ lint-shell:
 	shellcheck --external-sources $(SCRIPTS)
 
 lint-python:
-	@$(NEED) python-linters
+	@$(NEED) python-linters dashboards
 	$(LINTERS)/ruff check .
-	$(LINTERS)/ruff format --check tests
+	$(LINTERS)/ruff format --check tests dashboards
 	$(LINTERS)/mypy
+	$(LINTERS)/mypy --python-executable $(GENERATOR) dashboards/generator

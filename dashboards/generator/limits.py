@@ -1,0 +1,13 @@
+"""The thresholds that alerts and panels share, so that a panel turns red when an alert fires."""
+
+CAP_WARNING = 0.5
+CAP_CRITICAL = 0.8
+FULL_WITHIN_SECONDS = 30 * 60
+DISCARDABLE_BYTES = 64 * 1024 * 1024
+XID_AGE_WARNING = 500_000_000
+XID_AGE_CRITICAL = 1_000_000_000
+OVERFLOW_SHARE = 0.05
+NO_SPACE_SHARE = 0.1
+
+# A share of fewer events than this, each second, says little.
+LEAST_RATE = 10
