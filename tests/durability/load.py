@@ -172,13 +172,14 @@ class Load(Cast):
         bulk_rows: int = 2000,
         provoked: tuple[str, ...] = (),
         pairs: Sequence[Pair] = PAIRS,
+        vacuums: Sequence[str] = VACUUMS,
     ) -> None:
         race = Race(next(seeds), cluster.dsn, tuple(pairs), provoked)
         actors = [
             *(AccountableWriter(number, race, ledger) for number in range(CLIENTS)),
             BulkWriter(race, ledger, bulk_rows),
             Reader("reader", race, patience=1),
-            Maintainer("vacuum", race, VACUUMS, interval=0.3),
+            Maintainer("vacuum", race, list(vacuums), interval=0.3),
         ]
         if rebuilds:
             actors.append(Maintainer("rebuild", race, list(rebuilds), interval=1.5))

@@ -16,6 +16,12 @@ OUT_OF_WAL = (
 )
 
 
+def checked_load(primary: Cluster, ledger: Ledger) -> Load:
+    """Never vacuums the oracles: heap's own check fails at a lock on some rows that it froze."""
+    vacuums = ["VACUUM {table}", "VACUUM FREEZE {table}"]
+    return Load(primary, ledger, rebuilds=[], bulk_rows=200, vacuums=vacuums)
+
+
 def digests(session: Session) -> list[str]:
     return [
         session.value(f"SELECT md5(string_agg(t::text, '' ORDER BY k)) FROM {table} t")
@@ -30,7 +36,7 @@ def test_replay_reads_and_promotion(
 ) -> None:
     # A page that replay builds differently stops the standby.
     primary.configure({"wal_consistency_checking": "all,zheap", "wal_compression": "lz4"})
-    primary.configure({"synchronous_standby_names": "*"})
+    primary.configure({"synchronous_standby_names": "*", "autovacuum": "off"})
     primary.start()
     standby = farm.standby(
         primary, "standby", hot_standby_feedback=feedback, max_standby_streaming_delay="200ms"
@@ -39,7 +45,7 @@ def test_replay_reads_and_promotion(
         primary.wait_for("SELECT xmin IS NOT NULL FROM pg_replication_slots")
 
     # No rebuilds yet: on heap too, they do not spare a standby's older snapshots.
-    with Load(primary, ledger, rebuilds=[], bulk_rows=200) as load:
+    with checked_load(primary, ledger) as load:
         with readers_on(standby) as readers:
             load.advance(150 * stretch)
             readers.advance(len(SCANS), "scan")
@@ -57,7 +63,7 @@ def test_replay_reads_and_promotion(
             with readers_on(standby) as readers:
                 readers.advance(4, "scan")
 
-    with Load(primary, ledger, rebuilds=[], bulk_rows=200) as load:
+    with checked_load(primary, ledger) as load:
         for command, pair in zip(REBUILDS, LOGGED, strict=True):
             with pair.maintenance:
                 while primary.session().attempt(command.format(table=pair.subject)).sqlstate:
@@ -66,7 +72,7 @@ def test_replay_reads_and_promotion(
     standby.catch_up_with(primary)
     require_intact(standby, ledger)
 
-    with Load(primary, ledger, rebuilds=[], bulk_rows=200) as load:
+    with checked_load(primary, ledger) as load:
         ledger.end(leave_open(primary, 0).run, "PREPARE")
         in_flight = leave_open(primary, 1)
         load.advance(20)
