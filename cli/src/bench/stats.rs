@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 /// A smaller difference is a tie, however steady: it could come from where the data happens to lie.
 const MARGIN: f64 = 1.02;
+/// A tie must rule out a difference this large. Otherwise noise would pass for equality.
+const WIDEST_TIE: f64 = 1.25;
 /// The chance, on each side, that the true median is outside the interval.
 const TAIL: f64 = 0.025;
 
@@ -17,6 +19,7 @@ pub enum Verdict {
     Better,
     Tie,
     Worse,
+    TooNoisy,
     TooFewPairs,
 }
 
@@ -26,13 +29,19 @@ impl Verdict {
             Self::Better => "better",
             Self::Tie => "tie",
             Self::Worse => "worse",
+            Self::TooNoisy => "too noisy",
             Self::TooFewPairs => "too few pairs",
         }
     }
 
-    fn of_change(factor: f64, higher_is_better: bool) -> Self {
-        if (1.0 / MARGIN..=MARGIN).contains(&factor) {
-            Self::Tie
+    fn of_change(factor: f64, [low, high]: [f64; 2], higher_is_better: bool) -> Self {
+        let is_within = |limit: f64, value: f64| (1.0 / limit..=limit).contains(&value);
+        if (low..=high).contains(&1.0) || is_within(MARGIN, factor) {
+            if is_within(WIDEST_TIE, low) && is_within(WIDEST_TIE, high) {
+                Self::Tie
+            } else {
+                Self::TooNoisy
+            }
         } else if (factor > 1.0) == higher_is_better {
             Self::Better
         } else {
@@ -75,16 +84,20 @@ impl Ratio {
     pub fn verdict(&self, higher_is_better: bool) -> Verdict {
         match self.interval {
             None => Verdict::TooFewPairs,
-            Some([low, high]) if (low..=high).contains(&1.0) => Verdict::Tie,
-            Some(_) => Verdict::of_change(self.median, higher_is_better),
+            Some(interval) => Verdict::of_change(self.median, interval, higher_is_better),
         }
     }
 
-    /// Whether this ratio is better than an earlier one. Intervals that overlap are a tie.
+    /// Whether this ratio is better than an earlier one. That takes intervals that are apart.
     pub fn verdict_since(&self, old: &Self, higher_is_better: bool) -> Verdict {
+        // Two zeros are equal.
+        let change = |new: f64, old: f64| if new == old { 1.0 } else { new / old };
         match (old.interval, self.interval) {
-            (Some(old), Some(new)) if old[0] <= new[1] && new[0] <= old[1] => Verdict::Tie,
-            (Some(_), Some(_)) => Verdict::of_change(self.median / old.median, higher_is_better),
+            (Some([old_low, old_high]), Some([low, high])) => Verdict::of_change(
+                change(self.median, old.median),
+                [change(low, old_high), change(high, old_low)],
+                higher_is_better,
+            ),
             _ => Verdict::TooFewPairs,
         }
     }
@@ -149,8 +162,10 @@ mod tests {
 
     #[test]
     fn equal_sides_tie_on_a_noisy_machine() {
+        assert!(simulate(16, 1.0, Verdict::Tie) >= 1900);
         for pairs in [6, 10, 16] {
-            assert!(simulate(pairs, 1.0, Verdict::Tie) >= 1900, "{pairs}");
+            let wrong = [Verdict::Better, Verdict::Worse].map(|v| simulate(pairs, 1.0, v));
+            assert!(wrong[0] + wrong[1] <= 100, "{pairs}");
         }
     }
 
@@ -158,6 +173,7 @@ mod tests {
     fn a_side_slowed_by_a_third_loses_on_a_noisy_machine() {
         assert!(simulate(16, 2.0 / 3.0, Verdict::Worse) >= 1960);
         assert_eq!(simulate(6, 2.0 / 3.0, Verdict::Better), 0);
+        assert_eq!(simulate(6, 2.0 / 3.0, Verdict::Tie), 0);
     }
 
     #[test]
@@ -176,7 +192,9 @@ mod tests {
         assert_eq!(ratio(&[1.01; 6]).verdict(true), Verdict::Tie);
         let mixed = ratio(&[1.5, 0.9, 1.1, 1.2, 1.4, 1.3]);
         assert_eq!((mixed.median, mixed.interval), (1.25, Some([0.9, 1.5])));
-        assert_eq!(mixed.verdict(true), Verdict::Tie);
+        assert_eq!(mixed.verdict(true), Verdict::TooNoisy);
+        let close = ratio(&[0.95, 1.0, 1.05, 1.05, 1.05, 1.1]);
+        assert_eq!(close.verdict(true), Verdict::Tie);
     }
 
     #[test]

@@ -168,7 +168,7 @@ fn table(found: Changes) -> String {
     text.section(grid.lines());
     text.blank();
     text.line(
-        "OLD and NEW are each file's ratio of its two sides. Spreads that overlap are a tie.",
+        "OLD and NEW are each file's ratio of its two sides. Spreads that overlap show no change.",
     );
     for Note { note } in found.notes {
         text.line(note);

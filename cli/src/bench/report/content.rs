@@ -9,7 +9,8 @@ use crate::output::units::{self, UNKNOWN};
 
 pub const METHOD: &str = "The sides run in pairs, each going first in turn. A ratio is the second \
     side's figure over the first's: the median of the pairs, with its 95% interval, or under 6 \
-    pairs their range. It is a tie if the interval includes 1, or the median is within 2% of 1.";
+    pairs their range. It is a tie if the interval includes 1, or the median is within 2% of 1; \
+    but too noisy to tell if that interval reaches beyond 0.8 or 1.25.";
 
 const MAIN_SETTINGS: [&str; 5] = [
     "shared_buffers",
@@ -81,6 +82,7 @@ pub fn verdicts(document: &Document) -> Vec<(&'static str, Vec<String>)> {
         ("Worse", Verdict::Worse),
         ("Tie", Verdict::Tie),
         ("Better", Verdict::Better),
+        ("Too noisy to tell", Verdict::TooNoisy),
     ];
     let lists = kinds.into_iter().map(|(title, verdict)| {
         let matching = headlines.iter().filter(|(_, c)| c.verdict == Some(verdict));
