@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::percent;
 use crate::db::history::Minute;
+use crate::db::holder::Holder;
 use crate::db::stats::{Stats, TableCounters, Undo};
 use crate::output::quote;
 use crate::output::units::{age, bytes};
@@ -146,8 +147,15 @@ fn corruption(undo: &Undo) -> Option<Finding> {
 fn filling(stats: &Stats) -> Option<Finding> {
     let undo = &stats.undo;
     let share = percent(undo.retained_bytes?, undo.max_bytes?)?;
+    // Any bulk update makes undo grow fast for a moment. Slots and standbys have no age.
+    let is_old = |holder: &Holder| {
+        holder
+            .xact_age_seconds
+            .is_none_or(|age| age >= 2.0 * MINUTE)
+    };
+    let is_lasting = share >= 50.0 || stats.holders.iter().any(is_old);
     let (severity, problem) = match undo.seconds_until_full {
-        Some(left) if left <= 30.0 * MINUTE => (
+        Some(left) if is_lasting && left <= 30.0 * MINUTE => (
             Severity::Critical,
             format!("undo full in {}, now at {share:.0}% of its cap", age(left)),
         ),
@@ -303,11 +311,18 @@ mod tests {
     fn each_threshold_has_its_severity() {
         use Severity::{Critical, Warning};
 
-        assert_eq!(judged(|s| s.undo.seconds_until_full = Some(1801.0)), []);
-        assert_eq!(
-            judged(|s| s.undo.seconds_until_full = Some(1440.0)),
-            [("undo_filling", Critical)]
-        );
+        let growing = |seconds_until_full, holder_age| {
+            judged(|s| {
+                s.undo.seconds_until_full = Some(seconds_until_full);
+                s.holders.push(Holder {
+                    xact_age_seconds: Some(holder_age),
+                    ..Holder::default()
+                });
+            })
+        };
+        assert_eq!(growing(1801.0, 120.0), []);
+        assert_eq!(growing(1440.0, 5.0), []);
+        assert_eq!(growing(1440.0, 120.0), [("undo_filling", Critical)]);
         assert_eq!(
             judged(|s| {
                 s.undo.retained_bytes = Some(5 * GB);
