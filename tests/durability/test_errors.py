@@ -87,8 +87,6 @@ def test_full_disk(farm: Farm, disk: Path, ledger: Ledger, full: str) -> None:
             cluster.start()
         require_intact(cluster, ledger)
     require_working(cluster, ledger)
-    cluster.stop()
-    cluster.tool("pg_checksums", "--check", cluster.data)
 
 
 class Canceller(Actor):

@@ -9,6 +9,12 @@ from load import BULK, BULK_ROWS, Load, change_twins, leave_open
 
 pytestmark = pytest.mark.skipif(server_version() < 17, reason="it needs PG=17 or later")
 
+# Up to 17.10 at least, heap tables come back with stale visibility maps, and are no oracle then.
+FORGET_HEAP_MAPS = """
+    CREATE EXTENSION pg_visibility;
+    SELECT pg_truncate_visibility_map(c.oid)
+    FROM pg_class c JOIN pg_am am ON am.oid = relam WHERE amname = 'heap' """
+
 
 def test_combined_backups(farm: Farm, primary: Cluster, ledger: Ledger) -> None:
     primary.configure({"summarize_wal": "on"})
@@ -57,6 +63,7 @@ def test_combined_backups(farm: Farm, primary: Cluster, ledger: Ledger) -> None:
         restored.tool("pg_combinebackup", "--no-sync", "--output", restored.data, *parts)
         restored.tool("pg_verifybackup", restored.data)
         restored.start()
+        restored.session().run(FORGET_HEAP_MAPS)
         require_working(restored, chain[length - 1][1])
         restored.stop()
         restored.tool("pg_checksums", "--check", restored.data)
