@@ -7,12 +7,14 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
+#include "access/relation.h"
 #include "access/tableam.h"
 #include "access/toast_internals.h"
 #include "access/transam.h"
 #include "access/visibilitymap.h"
 #include "catalog/catalog.h"
 #include "catalog/storage.h"
+#include "commands/cluster.h"
 #include "commands/vacuum.h"
 #include "lib/dshash.h"
 #include "miscadmin.h"
@@ -155,7 +157,29 @@ static inline Snapshot compat_toast_snapshot(SnapshotData *storage)
 #endif
 }
 
+/* The executor */
+
+#if PG_VERSION_NUM < 180000
+#define COMPAT_RUN_PARAMS , bool once
+#define COMPAT_RUN_ARGUMENTS , once
+#else
+#define COMPAT_RUN_PARAMS
+#define COMPAT_RUN_ARGUMENTS
+#endif
+
 /* Scans */
+
+/* Before 17 there is no reading ahead, and no stream is ever begun. */
+#if PG_VERSION_NUM < 170000
+typedef struct ReadStream ReadStream;
+#define compat_begin_stream(rel, strategy, callback, state) ((void)(callback), (ReadStream *)NULL)
+#define read_stream_next_buffer(stream, data) InvalidBuffer
+#define read_stream_end(stream) ((void)0)
+#else
+#define compat_begin_stream(rel, strategy, callback, state)                                        \
+    read_stream_begin_relation(READ_STREAM_SEQUENTIAL, strategy, rel, MAIN_FORKNUM, callback,      \
+                               state, 0)
+#endif
 
 #if PG_VERSION_NUM < 170000
 #define COMPAT_ANALYZE_PARAMS BlockNumber block, BufferAccessStrategy strategy
@@ -224,6 +248,16 @@ static inline Snapshot compat_toast_snapshot(SnapshotData *storage)
     tuplesort_getdatum(sort, true, false, value, null, NULL)
 #define compat_set_vacuum_table(info, rel) ((info)->heaprel = (rel))
 #endif
+
+/* As VACUUM FULL does. The table is locked already. */
+static inline void compat_rewrite_table(Oid relid)
+{
+#if PG_VERSION_NUM < 180000
+    cluster_rel(relid, InvalidOid, &(ClusterParams){0});
+#else
+    cluster_rel(relation_open(relid, AccessExclusiveLock), InvalidOid, &(ClusterParams){0});
+#endif
+}
 
 static inline void compat_update_relstats(Relation rel, BlockNumber pages, double rows,
                                           BlockNumber all_visible, bool has_index,

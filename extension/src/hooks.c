@@ -1,10 +1,12 @@
 /*
- * Where zheap listens to the server: utility statements, catalog changes and transaction ends.
+ * Where zheap listens to the server: statements, catalog changes and transaction ends.
  */
 #include "hooks.h"
 
+#include "am/dense.h"
 #include "am/options.h"
-#include "mvcc/history.h"
+#include "am/statement.h"
+#include "mvcc/old_pages.h"
 #include "shared/counters.h"
 #include "worker/temp.h"
 #include "worker/worker.h"
@@ -13,46 +15,40 @@
 #include "catalog/objectaccess.h"
 #include "catalog/pg_database.h"
 #include "commands/defrem.h"
+#include "executor/executor.h"
 #include "tcop/utility.h"
 
 static ProcessUtility_hook_type next_utility_hook;
+static ExecutorRun_hook_type next_run_hook;
 static object_access_hook_type next_access_hook;
 
-static const char *method_or_default(const char *method)
-{
-    return method ? method : default_table_access_method;
-}
-
-/* The access method that a statement asks for, if any. */
-static const char *wanted_method(Node *statement)
+static bool wants_zheap(Node *statement)
 {
     ListCell *cell;
 
     if (IsA(statement, CreateStmt))
-        return method_or_default(((CreateStmt *)statement)->accessMethod);
+        return zoptions_names_zheap(((CreateStmt *)statement)->accessMethod);
     if (IsA(statement, CreateTableAsStmt))
-        return method_or_default(((CreateTableAsStmt *)statement)->into->accessMethod);
+        return zoptions_names_zheap(((CreateTableAsStmt *)statement)->into->accessMethod);
     if (IsA(statement, AlterTableStmt)) {
         foreach (cell, ((AlterTableStmt *)statement)->cmds)
             if (lfirst_node(AlterTableCmd, cell)->subtype == AT_SetAccessMethod)
-                return method_or_default(lfirst_node(AlterTableCmd, cell)->name);
+                return zoptions_names_zheap(lfirst_node(AlterTableCmd, cell)->name);
     }
     if (IsA(statement, VariableSetStmt)) {
         VariableSetStmt *set = (VariableSetStmt *)statement;
 
         if (set->kind == VAR_SET_VALUE &&
             pg_strcasecmp(set->name, "default_table_access_method") == 0)
-            return ExtractSetVariableArgs(set);
+            return zoptions_names_zheap(ExtractSetVariableArgs(set));
     }
-    return NULL;
+    return false;
 }
 
 /* The server's own error does not say what to do. */
 static void require_extension(Node *statement)
 {
-    const char *method = wanted_method(statement);
-
-    if (method && strcmp(method, "zheap") == 0 && !OidIsValid(get_table_am_oid(method, true)))
+    if (wants_zheap(statement) && !OidIsValid(get_table_am_oid("zheap", true)))
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
                 errmsg("access method \"zheap\" does not exist"),
                 errhint("Run CREATE EXTENSION zheap in this database."));
@@ -66,6 +62,7 @@ static void process_utility(PlannedStmt *statement, const char *text, bool read_
     ZOptionChange outer = zoptions_pending;
 
     require_extension(statement->utilityStmt);
+    ZStatement *outer_query = zstatement_enter(NULL);
     PG_TRY();
     {
         statement = zoptions_before_statement(statement);
@@ -76,6 +73,28 @@ static void process_utility(PlannedStmt *statement, const char *text, bool read_
     PG_FINALLY();
     {
         zoptions_pending = outer;
+        zstatement = outer_query;
+    }
+    PG_END_TRY();
+}
+
+static void executor_run(QueryDesc *query, ScanDirection direction, uint64 count COMPAT_RUN_PARAMS)
+{
+    ZStatement statement = {.query = query, .subxact = GetCurrentSubTransactionId()};
+
+    if (!query->already_executed)
+        zdense_prepare_plan(query->planstate);
+    ZStatement *outer = zstatement_enter(&statement);
+
+    PG_TRY();
+    {
+        (next_run_hook ? next_run_hook : standard_ExecutorRun)(query, direction,
+                                                               count COMPAT_RUN_ARGUMENTS);
+        zstatement_finish();
+    }
+    PG_FINALLY();
+    {
+        zstatement = outer;
     }
     PG_END_TRY();
 }
@@ -98,6 +117,7 @@ static void object_access(ObjectAccessType access, Oid catalog, Oid object, int 
 static void on_transaction(XactEvent event, void *unused)
 {
     zcounters_flush();
+    zold_pages_forget();
     switch (event) {
     case XACT_EVENT_PRE_COMMIT:
         ztemp_before_commit();
@@ -130,6 +150,8 @@ void zhooks_install(void)
 {
     next_utility_hook = ProcessUtility_hook;
     ProcessUtility_hook = process_utility;
+    next_run_hook = ExecutorRun_hook;
+    ExecutorRun_hook = executor_run;
     next_access_hook = object_access_hook;
     object_access_hook = object_access;
     RegisterXactCallback(on_transaction, NULL);

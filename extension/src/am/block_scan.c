@@ -62,7 +62,7 @@ static bool sample_next_block(TableScanDesc base, SampleScanState *state)
 static bool sample_next_tuple(TableScanDesc base, SampleScanState *state, TupleTableSlot *slot)
 {
     ZScan *scan = (ZScan *)base;
-    Page page = scan->copy->page.data;
+    Page page = scan->copy->old.page.data;
 
     for (;;) {
         OffsetNumber offset =

@@ -1,7 +1,7 @@
 #include "am/fetch.h"
 
 #include "am/callbacks.h"
-#include "am/table.h"
+#include "am/change_batch.h"
 #include "am/tag.h"
 #include "mvcc/claim.h"
 #include "mvcc/loss.h"
@@ -155,7 +155,13 @@ static bool tuple_fetch_row_version(Relation rel, ItemPointer tid, Snapshot snap
     ItemPointerData plain = ztag_strip(*tid);
     ZView view;
 
+    const ZChangeBatch *batch = zchange_batch_for(rel, *tid);
+
     dirty_hit.relid = InvalidOid;
+    if (batch != NULL) {
+        zchange_batch_store_row(batch, slot);
+        return true;
+    }
     open_row(&view, rel, plain);
     bool found = zpage_has_row(view.page, plain.ip_posid);
 

@@ -2,6 +2,7 @@
  * Feeding a table's rows to CREATE INDEX, REINDEX and BRIN's summarizing.
  */
 #include "am/callbacks.h"
+#include "am/dense.h"
 #include "am/page_history.h"
 #include "am/scan.h"
 
@@ -107,6 +108,8 @@ static double index_build_range_scan(Relation table, Relation index, IndexInfo *
                                      BlockNumber start, BlockNumber length,
                                      IndexBuildCallback callback, void *state, TableScanDesc given)
 {
+    zdense_check_index(table, index);
+
     Build build = {.callback = callback, .state = state};
     Snapshot own =
         !given && info->ii_Concurrent ? RegisterSnapshot(GetTransactionSnapshot()) : NULL;

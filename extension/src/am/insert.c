@@ -1,15 +1,12 @@
 /*
  * INSERT, COPY, and the speculative inserts of ON CONFLICT.
  */
-#include "mvcc/insert.h"
 #include "am/callbacks.h"
+#include "am/insert_batch.h"
 #include "am/logical.h"
 #include "am/scratch.h"
 #include "am/slot.h"
 #include "wal/log.h"
-
-#include "access/heapam.h"
-#include "access/hio.h"
 
 static ZImage image_to_store(Relation rel, TupleTableSlot *slot, int options, ZScratch *scratch)
 {
@@ -47,24 +44,14 @@ static void insert_rows(Relation rel, TupleTableSlot **slots, int count, Command
         .tids = count > 1 ? palloc(count * sizeof(ItemPointerData)) : &one_tid,
         .count = count,
         .token = token,
-        .skip_fsm = (options & TABLE_INSERT_SKIP_FSM) != 0,
-        .strategy = bulk ? bulk->strategy : NULL,
-        .by.author = (options & TABLE_INSERT_FROZEN) ? ZAUTHOR_NOBODY : ZAUTHOR_SELF,
     };
 
     for (int i = 0; i < count; i++)
         images[i] = image_to_store(rel, slots[i], options, &scratch);
-    ZWriter writer = ztable_writer(rel, cid, NULL);
-
-    zinsert(&writer, &insert);
-    zcount(writer.counters, ZCOUNT_INSERTED, count);
-    for (int i = 0; i < count; i++)
-        zcount(writer.counters, ZCOUNT_INSERTED_BYTES, ZPAGE_NEED(images[i].len));
-    pgstat_count_heap_insert(rel, count);
-
-    ZOrigin origin = {
-        .relid = RelationGetRelid(rel), .xmin = (TransactionId)writer.xid, .cid = cid};
-    bool decoded = RelationIsLogicallyLogged(rel) && !(options & TABLE_INSERT_NO_LOGICAL);
+    ZOrigin origin = {.relid = RelationGetRelid(rel),
+                      .xmin = zinsert_images(rel, cid, options, bulk, insert),
+                      .cid = cid};
+    bool decoded = zinsert_is_decoded(rel, options);
 
     for (int i = 0; i < count; i++) {
         zslot_written(slots[i], insert.tids[i], &origin);
@@ -74,10 +61,35 @@ static void insert_rows(Relation rel, TupleTableSlot **slots, int count, Command
     zscratch_leave(&scratch);
 }
 
+static bool join_batch(ZInsertBatch *batch, Relation rel, TupleTableSlot *slot)
+{
+    ZImage image = zslot_image(slot);
+    bool joins = ztoast_is_trivial(rel, image);
+
+    /* Rows keep their order. */
+    if (joins)
+        zinsert_batch_add(batch, image);
+    else
+        zinsert_batch_flush(batch);
+    if (slot->tts_ops != &zheap_slot_ops)
+        pfree(unconstify(char *, image.data));
+    return joins;
+}
+
 static void tuple_insert(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
                          BulkInsertState bulk)
 {
-    insert_rows(rel, &slot, 1, cid, options, bulk, 0);
+    ZInsertBatch *batch = zstatement_inserts(rel, cid, options, bulk);
+
+    if (batch == NULL || !join_batch(batch, rel, slot))
+        insert_rows(rel, &slot, 1, cid, options, bulk, 0);
+}
+
+/* The table and the insert's state are gone before the statement ends. */
+static void finish_bulk_insert(Relation rel, int options)
+{
+    if (zstatement != NULL && zstatement->inserts != NULL)
+        zinsert_batch_flush(zstatement->inserts);
 }
 
 static void multi_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid,
@@ -129,6 +141,7 @@ void zinsert_callbacks(TableAmRoutine *routine)
 {
     routine->tuple_insert = tuple_insert;
     routine->multi_insert = multi_insert;
+    routine->finish_bulk_insert = finish_bulk_insert;
     routine->tuple_insert_speculative = tuple_insert_speculative;
     routine->tuple_complete_speculative = tuple_complete_speculative;
 }

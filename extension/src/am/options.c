@@ -1,5 +1,6 @@
 #include "am/options.h"
 
+#include "am/callbacks.h"
 #include "page/page.h"
 
 #include "access/relation.h"
@@ -12,58 +13,93 @@
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#define OPTION_NAME "trans_slots"
+#define SLOTS_NAME "trans_slots"
+#define DENSE_NAME "dense"
 
 ZOptionChange zoptions_pending;
 
 static bool is_ours(const DefElem *option)
 {
-    return option->defnamespace == NULL && strcmp(option->defname, OPTION_NAME) == 0;
+    return option->defnamespace == NULL &&
+           (strcmp(option->defname, SLOTS_NAME) == 0 || strcmp(option->defname, DENSE_NAME) == 0);
 }
 
-static int parse_value(DefElem *option)
+static int parse_slots(const char *text)
 {
-    const char *text = option->arg ? defGetString(option) : "true";
     int value;
 
     if (!parse_int(text, &value, 0, NULL))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("invalid value for integer option \"%s\": %s", OPTION_NAME, text));
+                errmsg("invalid value for integer option \"%s\": %s", SLOTS_NAME, text));
     if (value < 1 || value > ZPAGE_MAX_SLOTS)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("value %s out of bounds for option \"%s\"", text, OPTION_NAME),
+                errmsg("value %s out of bounds for option \"%s\"", text, SLOTS_NAME),
                 errdetail("Valid values are between \"%d\" and \"%d\".", 1, ZPAGE_MAX_SLOTS));
     return value;
 }
 
-/* Takes our option out of the list, and returns its value, or 0. */
-static int extract(List **options)
+/* Checks a list of our options. */
+static ZOptions parse(List *options)
 {
+    ZOptions values = {.trans_slots = ZPAGE_DEFAULT_SLOTS};
     ListCell *cell;
-    int value = 0;
 
-    foreach (cell, *options) {
-        if (!is_ours(lfirst(cell)))
-            continue;
-        if (value != 0)
+    foreach (cell, options) {
+        DefElem *option = lfirst(cell);
+        const char *text = option->arg ? defGetString(option) : "true";
+
+        if (strcmp(option->defname, SLOTS_NAME) == 0)
+            values.trans_slots = parse_slots(text);
+        else if (!parse_bool(text, &values.dense))
             ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                    errmsg("parameter \"%s\" specified more than once", OPTION_NAME));
-        value = parse_value(lfirst(cell));
-        *options = foreach_delete_current(*options, cell);
+                    errmsg("invalid value for boolean option \"%s\": %s", DENSE_NAME, text));
     }
-    return value;
+    return values;
 }
 
-static bool mentions(List *options)
+static DefElem *find(List *options, const char *name)
 {
     ListCell *cell;
 
     foreach (cell, options)
+        if (is_ours(lfirst(cell)) &&
+            (name == NULL || strcmp(lfirst_node(DefElem, cell)->defname, name) == 0))
+            return lfirst(cell);
+    return NULL;
+}
+
+/* Takes our options out of the list, and returns them, checked. */
+static List *extract(List **options)
+{
+    List *ours = NIL;
+    DefElem *option;
+
+    while ((option = find(*options, NULL)) != NULL) {
+        if (find(ours, option->defname))
+            ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                    errmsg("parameter \"%s\" specified more than once", option->defname));
+        *options = list_delete_ptr(*options, option);
+        /* Stored in one spelling, for those who read the catalog. */
+        if (strcmp(option->defname, SLOTS_NAME) == 0)
+            option->arg = (Node *)makeInteger(parse(list_make1(option)).trans_slots);
+        else
+            option->arg = (Node *)makeString(parse(list_make1(option)).dense ? "on" : "off");
+        ours = lappend(ours, option);
+    }
+    return ours;
+}
+
+static List *without(List *options, List *names)
+{
+    ListCell *cell;
+
+    foreach (cell, names)
         if (is_ours(lfirst(cell)))
-            return true;
-    return false;
+            options = list_delete_ptr(options, find(options, lfirst_node(DefElem, cell)->defname));
+    return options;
 }
 
 static HeapTuple copy_class_row(Oid relid, Datum *options)
@@ -79,7 +115,7 @@ static HeapTuple copy_class_row(Oid relid, Datum *options)
     return tuple;
 }
 
-static int stored_value(Oid relid)
+static List *stored_options(Oid relid)
 {
     Datum array;
     HeapTuple tuple = copy_class_row(relid, &array);
@@ -89,15 +125,20 @@ static int stored_value(Oid relid)
     return extract(&options);
 }
 
-static void store_value(Oid relid, int value)
+static List *our_names(void)
+{
+    return list_make2(makeDefElem(SLOTS_NAME, NULL, -1), makeDefElem(DENSE_NAME, NULL, -1));
+}
+
+/* Replaces all of ours. */
+static void store_options(Oid relid, List *options)
 {
     Relation catalog = table_open(RelationRelationId, RowExclusiveLock);
     int column = Anum_pg_class_reloptions;
     Datum array;
     HeapTuple tuple = copy_class_row(relid, &array);
-    DefElem *option = makeDefElem(OPTION_NAME, value ? (Node *)makeInteger(value) : NULL, -1);
-
-    array = transformRelOptions(array, list_make1(option), NULL, NULL, false, value == 0);
+    array = transformRelOptions(array, our_names(), NULL, NULL, false, true);
+    array = transformRelOptions(array, options, NULL, NULL, false, false);
     bool null = array == (Datum)0;
 
     tuple = heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog), 1, &column, &array, &null);
@@ -106,17 +147,17 @@ static void store_value(Oid relid, int value)
     CommandCounterIncrement();
 }
 
-int zoptions_trans_slots(Relation rel)
+ZOptions zoptions_of(Relation rel)
 {
     Oid altered = zoptions_pending.relid;
-    bool pending = OidIsValid(altered) &&
-                   (altered == RelationGetRelid(rel) || altered == rel->rd_rel->relrewrite);
-    int value = pending ? zoptions_pending.trans_slots : stored_value(RelationGetRelid(rel));
 
-    return value ? value : ZPAGE_DEFAULT_SLOTS;
+    if (OidIsValid(altered) &&
+        (altered == RelationGetRelid(rel) || altered == rel->rd_rel->relrewrite))
+        return parse(zoptions_pending.options);
+    return parse(stored_options(RelationGetRelid(rel)));
 }
 
-static bool means_zheap(const char *method)
+bool zoptions_names_zheap(const char *method)
 {
     return strcmp(method ? method : default_table_access_method, "zheap") == 0;
 }
@@ -134,34 +175,56 @@ static bool touches_options(const AlterTableStmt *alter)
     return false;
 }
 
-static bool ends_as_zheap(const AlterTableStmt *alter, Oid relid)
+static bool is_zheap(Oid relid)
 {
-    Relation rel = relation_open(relid, NoLock);
-    bool has_rows =
-        rel->rd_rel->relkind == RELKIND_RELATION || rel->rd_rel->relkind == RELKIND_MATVIEW;
-    bool result = rel->rd_rel->relam == get_table_am_oid("zheap", true);
-    ListCell *cell;
+    Relation rel = relation_open(relid, AccessShareLock);
+    bool result = rel->rd_tableam == zheap_routine();
 
     relation_close(rel, NoLock);
+    return result;
+}
+
+static bool ends_as_zheap(const AlterTableStmt *alter, Oid relid)
+{
+    bool has_rows =
+        get_rel_relkind(relid) == RELKIND_RELATION || get_rel_relkind(relid) == RELKIND_MATVIEW;
+    bool result = is_zheap(relid);
+    ListCell *cell;
     foreach (cell, alter->cmds)
         if (lfirst_node(AlterTableCmd, cell)->subtype == AT_SetAccessMethod)
-            result = means_zheap(lfirst_node(AlterTableCmd, cell)->name);
+            result = zoptions_names_zheap(lfirst_node(AlterTableCmd, cell)->name);
     return has_rows && result;
 }
 
-/* The stored option goes too, for the length of the statement: the server checks the merged list.
- */
+static bool changes_density(const AlterTableStmt *alter)
+{
+    ListCell *cell;
+
+    foreach (cell, alter->cmds) {
+        const AlterTableCmd *command = lfirst(cell);
+
+        if ((command->subtype == AT_SetRelOptions || command->subtype == AT_ResetRelOptions) &&
+            find((List *)command->def, DENSE_NAME))
+            return true;
+    }
+    return false;
+}
+
+/* The stored options go too, for the length of the statement: the server checks the merged list. */
 static void before_alter(AlterTableStmt *alter)
 {
-    Oid relid = AlterTableLookupRelation(alter, AlterTableGetLockLevel(alter->cmds));
+    Oid relid = AlterTableLookupRelation(
+        alter, changes_density(alter) ? AccessExclusiveLock : AlterTableGetLockLevel(alter->cmds));
     ListCell *cell;
 
     if (!OidIsValid(relid))
         return;
-    int value = stored_value(relid);
+    List *ours = stored_options(relid);
+    bool was_dense = parse(ours).dense;
+    bool was_zheap = is_zheap(relid);
 
-    if (value != 0)
-        store_value(relid, 0);
+    if (ours != NIL)
+        store_options(relid, NIL);
     if (!ends_as_zheap(alter, relid))
         return;
 
@@ -169,19 +232,22 @@ static void before_alter(AlterTableStmt *alter)
         AlterTableCmd *command = lfirst(cell);
         List *options = (List *)command->def;
 
-        if (command->subtype == AT_ResetRelOptions && mentions(options))
-            value = 0;
-        if (command->subtype != AT_SetRelOptions || !mentions(options))
+        if (command->subtype == AT_ResetRelOptions)
+            ours = without(ours, options);
+        if (command->subtype != AT_SetRelOptions || !find(options, NULL))
             continue;
-        value = extract(&options);
+        ours = without(ours, options);
+        ours = list_concat(ours, extract(&options));
         /* An empty list would take the strongest lock. */
         if (options == NIL) {
             command->subtype = AT_ResetRelOptions;
-            options = list_make1(makeDefElem(OPTION_NAME, NULL, -1));
+            options = our_names();
         }
         command->def = (Node *)options;
     }
-    zoptions_pending = (ZOptionChange){.relid = relid, .trans_slots = value};
+    /* With a new file, no abort or RESET can leave dense pages in a table that is not. */
+    zoptions_pending = (ZOptionChange){
+        .relid = relid, .options = ours, .rewrites = was_zheap && parse(ours).dense != was_dense};
 }
 
 static IntoClause *into_clause(Node *node)
@@ -203,17 +269,17 @@ PlannedStmt *zoptions_before_statement(PlannedStmt *statement)
     if (IsA(node, CreateStmt)) {
         CreateStmt *create = (CreateStmt *)node;
 
-        if (!mentions(create->options) || create->partspec)
+        if (!find(create->options, NULL) || create->partspec)
             return statement;
         statement = copyObject(statement);
         create = (CreateStmt *)statement->utilityStmt;
         zoptions_pending.new_table = create->relation->relname;
-        zoptions_pending.trans_slots = extract(&create->options);
-    } else if (into && mentions(into->options)) {
+        zoptions_pending.options = extract(&create->options);
+    } else if (into && find(into->options, NULL)) {
         statement = copyObject(statement);
         into = into_clause(statement->utilityStmt);
         zoptions_pending.new_table = into->rel->relname;
-        zoptions_pending.trans_slots = extract(&into->options);
+        zoptions_pending.options = extract(&into->options);
     } else if (IsA(node, AlterTableStmt) && touches_options((AlterTableStmt *)node) &&
                OidIsValid(get_table_am_oid("zheap", true))) {
         statement = copyObject(statement);
@@ -229,24 +295,26 @@ void zoptions_after_create(Oid relid)
         return;
     Relation rel = relation_open(relid, AccessShareLock);
     bool matches = strcmp(RelationGetRelationName(rel), zoptions_pending.new_table) == 0;
-    bool is_zheap =
-        OidIsValid(rel->rd_rel->relam) && rel->rd_rel->relam == get_table_am_oid("zheap", true);
 
     relation_close(rel, NoLock);
     if (!matches)
         return;
-    if (!is_zheap)
+    if (!is_zheap(relid))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("unrecognized parameter \"%s\"", OPTION_NAME));
+                errmsg("unrecognized parameter \"%s\"",
+                       linitial_node(DefElem, zoptions_pending.options)->defname));
     zoptions_pending.new_table = NULL;
     CommandCounterIncrement();
-    store_value(relid, zoptions_pending.trans_slots);
+    store_options(relid, zoptions_pending.options);
 }
 
 void zoptions_after_statement(void)
 {
-    if (!OidIsValid(zoptions_pending.relid) || zoptions_pending.trans_slots == 0)
+    if (!OidIsValid(zoptions_pending.relid))
         return;
     CommandCounterIncrement();
-    store_value(zoptions_pending.relid, zoptions_pending.trans_slots);
+    if (zoptions_pending.options != NIL)
+        store_options(zoptions_pending.relid, zoptions_pending.options);
+    if (zoptions_pending.rewrites)
+        compat_rewrite_table(zoptions_pending.relid);
 }

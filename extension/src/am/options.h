@@ -1,6 +1,6 @@
 /*
- * The trans_slots table option. The server checks a table's options against heap's, so statements
- * reach it without this one, which is written to pg_class.reloptions beside them.
+ * The table options trans_slots and dense. The server checks a table's options against heap's, so
+ * statements reach it without these, which are written to pg_class.reloptions beside them.
  */
 #ifndef ZHEAP_OPTIONS_H
 #define ZHEAP_OPTIONS_H
@@ -9,16 +9,25 @@
 
 #include "nodes/plannodes.h"
 
+typedef struct ZOptions {
+    int trans_slots;
+    bool dense;
+} ZOptions;
+
 typedef struct ZOptionChange {
     const char *new_table; /* the name of a table being created, or... */
     Oid relid;             /* ...a table being altered */
-    int trans_slots;       /* 0 for none */
+    List *options;         /* all of ours that it will have */
+    bool rewrites;         /* its pages must be made anew */
 } ZOptionChange;
 
 /* The change that the running statement makes; the utility hook saves and restores it. */
 extern ZOptionChange zoptions_pending;
 
-extern int zoptions_trans_slots(Relation rel);
+extern ZOptions zoptions_of(Relation rel);
+
+/* NULL means the default method. */
+extern bool zoptions_names_zheap(const char *method);
 
 /* Returns the statement to run, and sets zoptions_pending. */
 extern PlannedStmt *zoptions_before_statement(PlannedStmt *statement);

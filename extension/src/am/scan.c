@@ -10,6 +10,10 @@
 #include "access/syncscan.h"
 #include "lib/ilist.h"
 #include "storage/predicate.h"
+#include "utils/memutils.h"
+
+/* A shorter scan does not repay the setting up of a stream. */
+#define STREAMED_BLOCKS 32
 
 /* Lasts as long as the memory of the statement that has the scan, however that ends. */
 typedef struct TidScanNote {
@@ -50,12 +54,20 @@ static void note_tid_scan(Relation rel, Snapshot snapshot)
     dlist_push_head(&tid_scans, &note->node);
 }
 
+static void end_stream(ZScan *scan)
+{
+    if (scan->stream != NULL)
+        read_stream_end(scan->stream);
+    scan->stream = NULL;
+}
+
 static void restart(ZScan *scan, ScanKey keys, bool keep_start)
 {
     Relation rel = scan->base.rs_rd;
     ParallelBlockTableScanDesc shared = (ParallelBlockTableScanDesc)scan->base.rs_parallel;
     uint32 *flags = &scan->base.rs_flags;
 
+    end_stream(scan);
     scan->nblocks = shared ? shared->phs_nblocks : RelationGetNumberOfBlocks(rel);
     bool large = !RelationUsesLocalBuffers(rel) && scan->nblocks > (BlockNumber)NBuffers / 4;
     bool synchronized = shared ? shared->base.phs_syncscan
@@ -116,6 +128,7 @@ static void scan_end(TableScanDesc base)
 {
     ZScan *scan = (ZScan *)base;
 
+    end_stream(scan);
     RelationDecrementReferenceCount(base->rs_rd);
     if (base->rs_flags & SO_TEMP_SNAPSHOT)
         UnregisterSnapshot(base->rs_snapshot);
@@ -135,17 +148,17 @@ void zscan_limit(ZScan *scan, BlockNumber start, BlockNumber length)
     scan->length = start < scan->nblocks ? Min(length, scan->nblocks - start) : 0;
 }
 
-static BlockNumber next_own_block(ZScan *scan, ScanDirection direction)
+static BlockNumber next_own_block(ZScan *scan, BlockNumber block, ScanDirection direction)
 {
     uint64 nblocks = scan->nblocks;
     int64 position;
 
     if (scan->length == 0)
         return InvalidBlockNumber;
-    if (scan->block == InvalidBlockNumber)
+    if (block == InvalidBlockNumber)
         position = ScanDirectionIsBackward(direction) ? scan->length - 1 : 0;
     else
-        position = (int64)((scan->block + nblocks - scan->start) % nblocks) +
+        position = (int64)((block + nblocks - scan->start) % nblocks) +
                    (ScanDirectionIsBackward(direction) ? -1 : 1);
 
     if (ScanDirectionIsBackward(direction))
@@ -158,26 +171,31 @@ static BlockNumber next_own_block(ZScan *scan, ScanDirection direction)
     return (scan->start + position) % nblocks;
 }
 
-bool zscan_advance(ZScan *scan, ScanDirection direction)
+static BlockNumber block_after(ZScan *scan, BlockNumber block, ScanDirection direction)
 {
     Relation rel = scan->base.rs_rd;
     ParallelBlockTableScanDesc shared = (ParallelBlockTableScanDesc)scan->base.rs_parallel;
 
-    CHECK_FOR_INTERRUPTS();
-    if (shared && scan->block == InvalidBlockNumber)
+    if (shared && block == InvalidBlockNumber)
         table_block_parallelscan_startblock_init(rel, &scan->parallel, shared);
-    scan->block = shared ? table_block_parallelscan_nextpage(rel, &scan->parallel, shared)
-                         : next_own_block(scan, direction);
+    return shared ? table_block_parallelscan_nextpage(rel, &scan->parallel, shared)
+                  : next_own_block(scan, block, direction);
+}
+
+bool zscan_advance(ZScan *scan, ScanDirection direction)
+{
+    CHECK_FOR_INTERRUPTS();
+    scan->block = block_after(scan, scan->block, direction);
     return scan->block != InvalidBlockNumber;
 }
 
-void zscan_load(ZScan *scan, const OffsetNumber *offsets, int noffsets)
+static void load_buffer(ZScan *scan, Buffer buffer, const OffsetNumber *offsets, int noffsets)
 {
     Snapshot snapshot = scan->base.rs_snapshot;
     ZPageCopy *copy = scan->copy;
     ZView view;
 
-    zview_open(&view, scan->base.rs_rd, scan->undo, scan->block, BUFFER_LOCK_SHARE, scan->strategy);
+    zview_lock(&view, scan->base.rs_rd, scan->undo, buffer, BUFFER_LOCK_SHARE);
     if (snapshot->snapshot_type == SNAPSHOT_MVCC) {
         zread_page(&view, snapshot, offsets, noffsets, copy);
     } else {
@@ -186,19 +204,63 @@ void zscan_load(ZScan *scan, const OffsetNumber *offsets, int noffsets)
         for (int i = 0; i < copy->count; i++)
             copy->visible[i] = i + 1;
     }
+    if (scan->observer)
+        scan->observer->page_read(scan->observer, &view);
     zview_close(&view);
+}
+
+void zscan_load(ZScan *scan, const OffsetNumber *offsets, int noffsets)
+{
+    load_buffer(scan, zbuffer_read(scan->base.rs_rd, scan->block, scan->strategy), offsets,
+                noffsets);
+}
+
+static BlockNumber block_ahead(ReadStream *stream, void *state, void *unused)
+{
+    ZScan *scan = state;
+
+    return scan->ahead = block_after(scan, scan->ahead, ForwardScanDirection);
+}
+
+/* Returns false at the end. */
+static bool load_next(ZScan *scan, ScanDirection direction)
+{
+    if (ScanDirectionIsBackward(direction)) {
+        end_stream(scan);
+    } else if (scan->block == InvalidBlockNumber && scan->length >= STREAMED_BLOCKS) {
+        MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(scan));
+
+        scan->ahead = InvalidBlockNumber;
+        scan->stream = compat_begin_stream(scan->base.rs_rd, scan->strategy, block_ahead, scan);
+        MemoryContextSwitchTo(caller);
+    }
+    if (scan->stream == NULL) {
+        if (zscan_advance(scan, direction))
+            zscan_load(scan, NULL, -1);
+        return scan->block != InvalidBlockNumber;
+    }
+
+    CHECK_FOR_INTERRUPTS();
+    Buffer buffer = zbuffer_next(scan->base.rs_rd, scan->stream);
+
+    scan->block = BufferIsValid(buffer) ? BufferGetBlockNumber(buffer) : InvalidBlockNumber;
+    if (BufferIsValid(buffer))
+        load_buffer(scan, buffer, NULL, -1);
+    else
+        end_stream(scan);
+    return BufferIsValid(buffer);
 }
 
 void zscan_store(ZScan *scan, OffsetNumber offset, TupleTableSlot *slot)
 {
     ZOrigin origin = {.relid = RelationGetRelid(scan->base.rs_rd),
-                      .as_of = scan->copy->as_of[offset],
+                      .as_of = scan->copy->old.as_of[offset],
                       .scanned = true};
     ItemPointerData tid;
 
     ItemPointerSet(&tid, scan->block, offset);
-    zslot_store(slot, scan->base.rs_rd, zrow_image(zpage_row(scan->copy->page.data, offset)), tid,
-                &origin);
+    zslot_store(slot, scan->base.rs_rd, zrow_image(zpage_row(scan->copy->old.page.data, offset)),
+                tid, &origin);
 }
 
 static bool passes_keys(TableScanDesc scan, TupleTableSlot *slot)
@@ -221,14 +283,15 @@ static bool scan_getnextslot(TableScanDesc base, ScanDirection direction, TupleT
     int step = ScanDirectionIsBackward(direction) ? -1 : 1;
 
     for (;;) {
+        if (unlikely(scan->observer != NULL) && scan->index + 1 >= scan->copy->count)
+            scan->observer->page_done(scan->observer);
         scan->index += step;
         while (unlikely((unsigned)scan->index >= (unsigned)scan->copy->count)) {
             scan->copy->count = 0;
-            if (!zscan_advance(scan, direction)) {
+            if (!load_next(scan, direction)) {
                 ExecClearTuple(slot);
                 return false;
             }
-            zscan_load(scan, NULL, -1);
             scan->index = step > 0 ? 0 : scan->copy->count - 1;
         }
 

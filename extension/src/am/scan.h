@@ -9,6 +9,14 @@
 
 #include "access/relscan.h"
 
+/* Follows a forward sequential scan from page to page. */
+typedef struct ZScanObserver {
+    void (*page_read)(struct ZScanObserver *observer, ZView *view);
+
+    /* It may set `index` back, to have rows given again. */
+    void (*page_done)(struct ZScanObserver *observer);
+} ZScanObserver;
+
 typedef struct ZScan {
     TableScanDescData base;
     ZUndo *undo;
@@ -25,6 +33,10 @@ typedef struct ZScan {
     BlockNumber block; /* InvalidBlockNumber before the first and after the last */
     int index;         /* into copy->visible */
     ZPageCopy *copy;
+    ZScanObserver *observer;
+
+    ReadStream *stream; /* reads ahead of a long forward scan */
+    BlockNumber ahead;  /* the last block that it was given */
 } ZScan;
 
 /* Whether the statement with this snapshot has a TID scan of the table. */

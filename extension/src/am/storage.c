@@ -2,6 +2,7 @@
  * A table's files: creating, emptying, copying and sizing them.
  */
 #include "am/callbacks.h"
+#include "am/options.h"
 #include "mvcc/rollback.h"
 
 #include "access/multixact.h"
@@ -60,7 +61,8 @@ static void estimate_size(Relation rel, int32 *widths, BlockNumber *pages, doubl
                                        ZPAGE_NEED(ZIMAGE_HEADER),
                                        ZPAGE_CAPACITY(ZPAGE_DEFAULT_SLOTS));
     if (rel->rd_rel->reltuples < 0)
-        *rows = Min(*rows, (double)*pages * ZPAGE_MAX_ROWS);
+        *rows = Min(*rows,
+                    (double)*pages * (zoptions_of(rel).dense ? ZPAGE_MAX_ROWS : ZPAGE_PLAIN_ROWS));
 }
 
 void zstorage_callbacks(TableAmRoutine *routine)

@@ -19,7 +19,8 @@ static bool find_in_history(ZView *view, OffsetNumber offset, uint64 as_of, ZEve
         if (event->change <= as_of && event->status != ZXID_ABORTED &&
             (event->op == ZOP_INSERT || event->op == ZOP_UPDATE)) {
             *found = *event;
-            return !history->lost;
+            /* A lost change may have come between, but not after one that is still open. */
+            return !history->lost || event->status != ZXID_COMMITTED;
         }
     }
     return false;

@@ -15,7 +15,7 @@
 
 typedef struct ZTable {
     ZCounters *counters;
-    int trans_slots;
+    ZOptions options;
     bool unindexed;
     ZColumns columns; /* last, and cut to its count */
 } ZTable;
@@ -47,8 +47,7 @@ static void describe(Relation rel, ZTable *table)
     ZColumns *columns = &table->columns;
     ListCell *cell;
 
-    *table =
-        (ZTable){.trans_slots = zoptions_trans_slots(rel), .unindexed = zprune_is_unindexed(rel)};
+    *table = (ZTable){.options = zoptions_of(rel), .unindexed = zprune_is_unindexed(rel)};
     add_roles(columns, RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_HOT_BLOCKING),
               ZCOLUMN_INDEXED);
     add_roles(columns, compat_summarized_columns(rel), ZCOLUMN_SUMMARIZED);
@@ -109,11 +108,21 @@ ZWriter ztable_writer(Relation rel, CommandId cid, ZColumns *columns)
     const ZTable *table = rel->rd_amcache;
 
     writer.counters = table->counters;
-    writer.trans_slots = table->trans_slots;
+    writer.trans_slots = table->options.trans_slots;
+    writer.max_rows = table->options.dense ? ZPAGE_MAX_ROWS : ZPAGE_PLAIN_ROWS;
     writer.unindexed = table->unindexed;
     if (columns)
         memcpy(columns, &table->columns, columns_size(&table->columns));
     return writer;
+}
+
+void ztable_count_update(const ZWriter *writer, ZCounter outcome, bool new_page)
+{
+    zcount(writer->counters, outcome, 1);
+    compat_count_update(writer->rel, outcome == ZCOUNT_IN_PLACE, new_page);
+    /* The server counts a dead row for every update, which would bring autovacuum for nothing. */
+    if (outcome == ZCOUNT_IN_PLACE)
+        pgstat_update_heap_dead_tuples(writer->rel, 1);
 }
 
 /* Constraint triggers look only at key columns, which never change in place. */

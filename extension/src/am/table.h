@@ -29,6 +29,9 @@ typedef enum ZTriggerNeed {
 /* Assigns an xid. `columns` may be NULL; it gets a copy, as the relcache may drop the original. */
 extern ZWriter ztable_writer(Relation rel, CommandId cid, ZColumns *columns);
 
+/* Tells our counters and the server's. `outcome` is ZCOUNT_IN_PLACE, or why the row moved. */
+extern void ztable_count_update(const ZWriter *writer, ZCounter outcome, bool new_page);
+
 extern ZTriggerNeed ztable_trigger_need(Relation rel);
 
 #endif

@@ -2,6 +2,7 @@
  * UPDATE and DELETE.
  */
 #include "am/callbacks.h"
+#include "am/change_batch.h"
 #include "am/logical.h"
 #include "am/scratch.h"
 #include "am/slot.h"
@@ -13,11 +14,11 @@
 typedef struct Update {
     Relation rel;
     TupleTableSlot *slot;
-    const ZClaim *claim;
+    const ItemPointerData *tid;
+    const ZColumns *columns;
     uint8 changed; /* the roles of the columns that change */
     int nmovers;
     ZColumnMoves movers[ZCOUNT_COLUMNS]; /* the changed columns that make the row move */
-    ZColumns columns;
 } Update;
 
 static ZClaim claim_for_change(ItemPointer tid, CommandId cid, Snapshot snapshot,
@@ -59,6 +60,14 @@ static TM_Result tuple_delete(Relation rel, ItemPointer tid, CommandId cid, Snap
                               Snapshot crosscheck, bool wait, TM_FailureData *failure,
                               bool changes_partition)
 {
+    ZChangeBatch *batch = zchange_batch_for(rel, *tid);
+
+    if (batch != NULL && !changes_partition && crosscheck == InvalidSnapshot &&
+        zchange_batch_delete(batch))
+        return TM_Ok;
+    if (!zchange_batch_bypass(rel, cid, failure))
+        return TM_SelfModified;
+
     bool decoded = RelationIsLogicallyLogged(rel);
     ZColumns columns;
     ZWriter writer = ztable_writer(rel, cid, &columns);
@@ -87,7 +96,7 @@ static TM_Result tuple_delete(Relation rel, ItemPointer tid, CommandId cid, Snap
 
 static void note_change(Update *update, int column)
 {
-    uint8 roles = update->columns.roles[column];
+    uint8 roles = update->columns->roles[column];
 
     update->changed |= roles;
     if ((roles & (ZCOLUMN_INDEXED | ZCOLUMN_FOREIGN_KEY)) && update->nmovers < ZCOUNT_COLUMNS)
@@ -106,15 +115,15 @@ static LockTupleMode compare_columns(void *state, ZImage version)
     TupleTableSlot *slot = update->slot;
 
     old.context = TopMemoryContext;
-    zvalues_decode(update->rel, update->claim->view.block, version, update->columns.count, &old,
-                   (ZValues){values, nulls});
+    zvalues_decode(update->rel, ItemPointerGetBlockNumberNoCheck(update->tid), version,
+                   update->columns->count, &old, (ZValues){values, nulls});
 
-    update->changed = update->columns.whole_row;
+    update->changed = update->columns->whole_row;
     update->nmovers = 0;
-    for (int i = 0; i < update->columns.count; i++) {
+    for (int i = 0; i < update->columns->count; i++) {
         CompactAttribute *att = TupleDescCompactAttr(desc, i);
 
-        if (update->columns.roles[i] == 0)
+        if (update->columns->roles[i] == 0)
             continue;
         if (nulls[i] != slot->tts_isnull[i] ||
             (!nulls[i] &&
@@ -161,19 +170,36 @@ static ZCounter place(const ZWriter *writer, const Update *update, ZClaim *claim
     else
         zmodify_move(writer, claim, image, new_tid);
 
-    zcount(writer->counters, outcome, 1);
+    ztable_count_update(writer, outcome, ItemPointerGetBlockNumber(new_tid) != claim->view.block);
     if (image.len > old_len) {
         zcount(writer->counters, ZCOUNT_GROWN, 1);
         zcount(writer->counters, ZCOUNT_GROWTH_BYTES, image.len - old_len);
     }
     for (int i = 0; i < update->nmovers; i++)
         zcount_column_move(writer->counters, update->movers[i]);
-    compat_count_update(writer->rel, outcome == ZCOUNT_IN_PLACE,
-                        ItemPointerGetBlockNumber(new_tid) != claim->view.block);
-    /* The server counts a dead row for every update, which would bring autovacuum for nothing. */
-    if (outcome == ZCOUNT_IN_PLACE)
-        pgstat_update_heap_dead_tuples(writer->rel, 1);
+
     return outcome;
+}
+
+static bool join_batch(Relation rel, ItemPointer tid, TupleTableSlot *slot)
+{
+    ZChangeBatch *batch = zchange_batch_for(rel, *tid);
+    Update update;
+
+    if (batch == NULL || slot->tts_ops != &zheap_slot_ops)
+        return false;
+    ZImage image = zslot_image(slot);
+
+    update.rel = rel;
+    update.slot = slot;
+    update.tid = tid;
+    update.columns = zchange_batch_columns(batch);
+    update.changed = update.columns->whole_row;
+    if (update.columns->count > 0) {
+        slot_getsomeattrs(slot, update.columns->count);
+        compare_columns(&update, zchange_batch_row(batch));
+    }
+    return update.changed == 0 && zchange_batch_update(batch, image);
 }
 
 static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid,
@@ -181,28 +207,36 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
                               TM_FailureData *failure, LockTupleMode *mode,
                               TU_UpdateIndexes *indexes)
 {
+    *mode = LockTupleNoKeyExclusive;
+    *indexes = TU_None;
+    if (crosscheck == InvalidSnapshot && join_batch(rel, tid, slot))
+        return TM_Ok;
+    if (!zchange_batch_bypass(rel, cid, failure))
+        return TM_SelfModified;
+
     bool decoded = RelationIsLogicallyLogged(rel);
     bool was_locked = ztag_is_set(*tid);
     ZScratch scratch = {0};
+    ZColumns columns;
     Update update;
 
     if (slot->tts_ops != &zheap_slot_ops)
         zscratch_enter(&scratch);
     ZImage image = zslot_image(slot);
-    ZWriter writer = ztable_writer(rel, cid, &update.columns);
+    ZWriter writer = ztable_writer(rel, cid, &columns);
     ZClaim claim = claim_for_change(tid, cid, snapshot, crosscheck, wait, XLTW_Update);
 
     update.rel = rel;
     update.slot = slot;
-    update.claim = &claim;
-    if (update.columns.count > 0)
-        slot_getsomeattrs(slot, update.columns.count);
+    update.tid = &claim.tid;
+    update.columns = &columns;
+    if (columns.count > 0)
+        slot_getsomeattrs(slot, columns.count);
     claim.choose_mode = compare_columns;
     claim.state = &update;
     TM_Result result = zclaim(&writer, &claim);
 
     *mode = claim.mode;
-    *indexes = TU_None;
     if (result != TM_Ok) {
         zscratch_leave(&scratch);
         return refuse(&claim, result, failure);
@@ -229,7 +263,7 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
     else if (update.changed & ZCOLUMN_SUMMARIZED)
         *indexes = TU_Summarizing;
     if (decoded)
-        zlogical_log(rel, &old, &row, &update.columns, (update.changed & ZCOLUMN_IDENTITY) != 0);
+        zlogical_log(rel, &old, &row, &columns, (update.changed & ZCOLUMN_IDENTITY) != 0);
     zscratch_leave(&scratch);
 
     /* On heap the new version inherits the lock; applications tell an upsert's update by that. */

@@ -216,7 +216,7 @@ static void compare(Check *check)
     check->damaged =
         palloc_extended(check->nblocks / BITS_PER_BYTE + 1, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 
-    int64 most = (int64)check->nblocks * ZPAGE_MAX_ROWS * list_length(check->indexes) + 1;
+    int64 most = (int64)check->nblocks * ZPAGE_PLAIN_ROWS * list_length(check->indexes) + 1;
 
     check->rows =
         bloom_create(most, maintenance_work_mem / 2, pg_prng_uint64(&pg_global_prng_state));

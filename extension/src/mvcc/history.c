@@ -202,6 +202,7 @@ static void walk_slot(Walk *walk, int number)
             if (found != ZUNDO_FOUND)
                 return;
             known = &record;
+            walk->history->steps++;
         }
 
         bool leaves = known != &record || can_skip(walk, known, status);
@@ -312,6 +313,7 @@ ZHistory *zhistory_collect(ZView *view, const ZLens *lens, ZHistory *into)
     history->count = 0;
     history->payloads.len = 0;
     history->newest_seen = history->lost = 0;
+    history->steps = 0;
     if (view->quiet)
         return history;
 
@@ -358,6 +360,14 @@ static bool may_hold_own(ZView *view, ZViewSlot *slot)
         return true;
     return (zhistory_had_subabort || IsParallelWorker()) &&
            zview_status(view, slot) == ZXID_ABORTED;
+}
+
+bool zhistory_has_own(ZView *view)
+{
+    for (int i = 0; i < view->nslots; i++)
+        if (may_hold_own(view, &view->slots[i]))
+            return true;
+    return false;
 }
 
 static bool find_own_in_slot(ZView *view, ZUndoReader *reader, int number, const ZOwnQuery *query,

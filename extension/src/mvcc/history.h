@@ -48,6 +48,7 @@ typedef struct ZHistory {
     int count;
     int capacity;
     StringInfoData payloads;
+    uint64 steps;     /* records read */
     ZXid newest_seen; /* the newest xid, not below the mark, at which a chain was left */
     ZXid lost; /* nonzero if records were discarded by force; the first two kinds raise 72000 */
 } ZHistory;
@@ -101,6 +102,9 @@ typedef struct ZOwnQuery {
 
 /* Finds the newest such record. Its payload is not kept. */
 extern bool zhistory_find_own(ZView *view, const ZOwnQuery *query, ZEvent *found);
+
+/* Whether the current transaction may have any record on the page. */
+extern bool zhistory_has_own(ZView *view);
 
 /* Whether a slot of an aborted transaction may hide records of the current one. */
 extern bool zhistory_had_subabort;

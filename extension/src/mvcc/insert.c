@@ -10,7 +10,7 @@
 #define MAX_BUSY_PAGES 4
 
 /* A page with only so many leftover line pointers counts as empty for the fillfactor. */
-#define NEARLY_EMPTY_POINTERS (ZPAGE_MAX_ROWS / 8)
+#define NEARLY_EMPTY_POINTERS (ZPAGE_PLAIN_ROWS / 8)
 
 static Size reserved_space(Relation rel)
 {
@@ -29,7 +29,7 @@ static bool has_room(const ZWriter *writer, ZView *view, Size wanted)
 {
     for (bool pruned = false;; pruned = true) {
         if (zpage_gap(view->page) >= wanted &&
-            zpage_next_free(view->page, 0) != InvalidOffsetNumber)
+            zpage_next_free(view->page, 0, writer->max_rows) != InvalidOffsetNumber)
             return true;
         if (pruned || !zprune_if_due(view, writer->unindexed, writer->counters))
             return false;
@@ -95,7 +95,7 @@ static void lock_page_with_room(const ZWriter *writer, const ZInsert *insert, Si
         if (room && (insert->by.author != ZAUTHOR_SELF || zwrite_has_local_slot(view)))
             break;
 
-        Size space = zpage_free_space(view->page);
+        Size space = zpage_free_space(view->page, writer->max_rows);
 
         zview_close(view);
         CHECK_FOR_INTERRUPTS();
@@ -113,20 +113,21 @@ static int fill_page(const ZWriter *writer, ZView *view, const ZInsert *insert, 
     static char data[2 * BLCKSZ];
     char *end = data;
     Size gap = zpage_gap(view->page);
+    Size reserved = reserved_space(view->rel);
     bool was_empty = PageGetMaxOffsetNumber(view->page) == 0;
     ZWrite write = insert->by;
 
     write.op = ZOP_INSERT;
     /* Not the strongest: KEY SHARE on the old form of a moved row extends to this one. */
     write.mode = LockTupleNoKeyExclusive;
-    write.offset = zpage_next_free(view->page, 0);
+    write.offset = zpage_next_free(view->page, 0, writer->max_rows);
     write.count = 0;
     for (int i = first; i < insert->count; i++, write.count++) {
         ZImage image = insert->images[i];
         OffsetNumber offset = write.offset + write.count;
 
-        if (i > first && (gap < ZPAGE_NEED(image.len) + reserved_space(view->rel) ||
-                          zpage_next_free(view->page, offset - 1) != offset))
+        if (i > first && (gap < ZPAGE_NEED(image.len) + reserved ||
+                          zpage_next_free(view->page, offset - 1, writer->max_rows) != offset))
             break;
         gap -= ZPAGE_NEED(image.len);
         end = blob_put(end, image.data, image.len);

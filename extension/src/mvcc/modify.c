@@ -8,16 +8,13 @@
 
 #include "storage/predicate.h"
 
-/* How far back to look for a lock already held: enough for one on each row of a page. */
-#define LOCK_LOOKBACK (2 * ZPAGE_MAX_ROWS)
-
 void zmodify_lock(const ZWriter *writer, ZClaim *claim)
 {
     ZOwnQuery query = {.offset = zclaim_offset(claim),
                        .upto = UINT64_MAX,
                        .locks = true,
                        .weakest = claim->mode,
-                       .limit = LOCK_LOOKBACK};
+                       .limit = 2 * writer->max_rows}; /* enough for a lock on each row */
     ZEvent held;
 
     /* Without this, foreign key checks on one parent row would grow a chain without end. */

@@ -30,9 +30,10 @@ bool zprune_is_unindexed(Relation rel)
 ZPruneResult zprune(ZView *view, bool unindexed, ZCounters *counters)
 {
     OffsetNumber last = PageGetMaxOffsetNumber(view->page);
-    ZXid named_by[ZPAGE_MAX_ROWS + 1] = {0};
+    ZXid named_by[ZPAGE_MAX_ROWS + 1];
     ZLens lens = zlens_horizon(zview_horizon(view), 0);
 
+    memset(named_by, 0, (last + 1) * sizeof(ZXid));
     zrollback_page(view);
     lens.locks = true;
     ZHistory *history = zhistory_collect(view, &lens, NULL);
@@ -40,7 +41,7 @@ ZPruneResult zprune(ZView *view, bool unindexed, ZCounters *counters)
                            .conflict = (TransactionId)history->newest_seen};
 
     for (ZEvent *event = history->events; event < history->events + history->count; event++) {
-        for (int i = event->offset; i < event->offset + event->count; i++)
+        for (int i = event->offset; i < Min(event->offset + event->count, last + 1); i++)
             named_by[i] = Max(named_by[i], event->xid);
         result.all_visible &= event->op == ZOP_LOCK;
     }

@@ -66,12 +66,57 @@ static inline bool is_serializable(ZView *view, Snapshot snapshot)
     return snapshot != NULL && CheckForSerializableConflictOutNeeded(view->rel, snapshot);
 }
 
+static void rebuild_page(ZView *view, const ZHistory *history, ZOldPage *old)
+{
+    OffsetNumber last = PageGetMaxOffsetNumber(view->page);
+    uint64 changes = zpage_tail(view->page)->changes;
+
+    memcpy(old->page.data, view->page, BLCKSZ);
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
+        old->as_of[offset] = changes;
+
+    for (const ZEvent *event = history->events; event < history->events + history->count; event++) {
+        if (unlikely(!zpage_revert(old->page.data, event->op, event->offset, event->count,
+                                   zevent_payload(history, event), event->payload_len)))
+            zheap_damaged(view->rel, view->block, "row %u does not match its undo", event->offset);
+        for (int i = 0; i < event->count; i++)
+            old->as_of[event->offset + i] = event->change - 1;
+    }
+}
+
+static pg_noinline const ZOldPage *keep_page(ZView *view, Snapshot snapshot)
+{
+    ZLens lens = zlens_snapshot(snapshot, 0);
+    ZOldPage old;
+
+    rebuild_page(view, zhistory_collect(view, &lens, NULL), &old);
+    return zold_page_keep(view, snapshot, &old);
+}
+
+static ZVersion read_kept(ZView *view, const ZOldPage *old, OffsetNumber offset)
+{
+    static uint16 absent[2] = {ZROW_DELETED};
+    Page page = unconstify(char *, &old->page.data[0]);
+
+    if (!zpage_has_row(page, offset))
+        return (ZVersion){{(char *)absent, sizeof(absent)}};
+    return (ZVersion){zview_row_in(view, page, offset), old->as_of[offset]};
+}
+
+/* SERIALIZABLE must hear of every writer, new ones too, so it uses no kept page. */
 static ZVersion read_mvcc(ZView *view, OffsetNumber offset, Snapshot snapshot)
 {
     ZLens lens = zlens_snapshot(snapshot, offset);
 
     lens.exact = is_serializable(view, snapshot);
+    const ZOldPage *old = lens.exact ? NULL : zold_page_find(view, snapshot);
+
+    if (unlikely(old != NULL))
+        return read_kept(view, old, offset);
     ZHistory *history = zhistory_collect(view, &lens, NULL);
+
+    if (unlikely(!lens.exact && zold_page_is_due(view, history)))
+        return read_kept(view, keep_page(view, snapshot), offset);
     ZVersion version = zread_before(view, offset, history);
 
     if (lens.exact) {
@@ -171,17 +216,6 @@ bool zread_is_dead(ZView *view, OffsetNumber offset, GlobalVisState *horizon, ZX
     return true;
 }
 
-static void revert_page(ZView *view, const ZHistory *history, ZPageCopy *copy)
-{
-    for (const ZEvent *event = history->events; event < history->events + history->count; event++) {
-        if (unlikely(!zpage_revert(copy->page.data, event->op, event->offset, event->count,
-                                   zevent_payload(history, event), event->payload_len)))
-            zheap_damaged(view->rel, view->block, "row %u does not match its undo", event->offset);
-        for (int i = 0; i < event->count; i++)
-            copy->as_of[event->offset + i] = event->change - 1;
-    }
-}
-
 static void report_page(ZView *view, Snapshot snapshot, const ZHistory *history,
                         const OffsetNumber *offsets, int noffsets)
 {
@@ -200,20 +234,26 @@ static void report_page(ZView *view, Snapshot snapshot, const ZHistory *history,
 void zread_page(ZView *view, Snapshot snapshot, const OffsetNumber *offsets, int noffsets,
                 ZPageCopy *copy)
 {
-    Page page = copy->page.data;
-    OffsetNumber last = PageGetMaxOffsetNumber(view->page);
+    Page page = copy->old.page.data;
     bool serializable = is_serializable(view, snapshot);
     ZLens lens = snapshot ? zlens_snapshot(snapshot, 0) : zlens_latest(InvalidCommandId, 0);
-    uint64 changes = zpage_tail(view->page)->changes;
+    const ZOldPage *old = snapshot && !serializable ? zold_page_find(view, snapshot) : NULL;
+    ZHistory *history = NULL;
 
     lens.exact |= serializable;
-    memcpy(page, view->page, BLCKSZ);
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
-        copy->as_of[offset] = changes;
+    if (unlikely(old != NULL)) {
+        copy->old = *old;
+    } else {
+        history = zhistory_collect(view, &lens, NULL);
+        rebuild_page(view, history, &copy->old);
+        /* One pass over a table would only push out the pages that are read again and again. */
+        if (unlikely(!lens.exact && history->steps > 4 * PageGetMaxOffsetNumber(page) &&
+                     zold_page_is_due(view, history)))
+            zold_page_keep(view, snapshot, &copy->old);
+    }
+    copy->is_newest = history != NULL && history->count == 0;
 
-    ZHistory *history = zhistory_collect(view, &lens, NULL);
-
-    revert_page(view, history, copy);
+    OffsetNumber last = PageGetMaxOffsetNumber(page);
 
     int count = 0;
     int dead = 0;
@@ -226,7 +266,7 @@ void zread_page(ZView *view, Snapshot snapshot, const OffsetNumber *offsets, int
         if (ItemIdIsNormal(PageGetItemId(page, offset)) &&
             !zrow_is_deleted(zview_row_in(view, page, offset)))
             copy->visible[count++] = offset;
-        else if (!zpage_has_row(page, offset) || zrow_is_deleted(zpage_row(view->page, offset)))
+        else if (!zpage_has_row(view->page, offset) || zrow_is_deleted(zview_row(view, offset)))
             dead++;
     }
     copy->count = count;

@@ -4,7 +4,7 @@
 #ifndef ZHEAP_READ_H
 #define ZHEAP_READ_H
 
-#include "mvcc/history.h"
+#include "mvcc/old_pages.h"
 
 /* It may point into the page, so it lasts only while that is locked and no other is built. */
 typedef struct ZVersion {
@@ -28,9 +28,9 @@ extern bool zread_is_dead(ZView *view, OffsetNumber offset, GlobalVisState *hori
 typedef struct ZPageCopy {
     int count;
     OffsetNumber visible[ZPAGE_MAX_ROWS];
-    int dead; /* deleted rows and dead line pointers, for the statistics */
-    uint64 as_of[ZPAGE_MAX_ROWS + 1];
-    PGAlignedBlock page;
+    int dead;       /* deleted rows and dead line pointers, for the statistics */
+    bool is_newest; /* no change was taken back */
+    ZOldPage old;
 } ZPageCopy;
 
 /*

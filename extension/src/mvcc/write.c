@@ -123,6 +123,12 @@ static void count_claim(const ZWriter *writer, ZView *view, const ZViewSlot *slo
         zcount(writer->counters, ZCOUNT_OVERFLOWS, 1);
 }
 
+static void count_undo(const ZWriter *writer, Size bytes)
+{
+    if (writer->undo->kind != ZUNDO_TEMP)
+        zcount(writer->counters, ZCOUNT_UNDO_WRITTEN, bytes);
+}
+
 static uint32 unflagged_commits(ZView *view)
 {
     uint32 bits = 0;
@@ -273,8 +279,8 @@ void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write)
     if (rolled_back && write->op == ZOP_UPDATE)
         check_patch(view, write);
     zundo_prepare(view->undo, &record, &append);
-    if (view->undo->kind != ZUNDO_TEMP && !append.extend_to)
-        zcount(writer->counters, ZCOUNT_UNDO_WRITTEN, append.len + sizeof(uint16));
+    if (!append.extend_to)
+        count_undo(writer, append.len + sizeof(uint16));
     change.record = &record;
     change.append = &append;
     change.edit.link = append.link;
@@ -298,4 +304,55 @@ void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write)
     UnlockReleaseBuffer(append.buffer);
     zundo_reader_close(&home);
     refresh_view(view, &slot, write, change.edit.link);
+}
+
+/* Writes as many as fit the undo page, as short records after the one that zwrite has just made. */
+static int write_followers(const ZWriter *writer, ZView *view, const ZWrite *writes, int count)
+{
+    static char edits[4 * BLCKSZ];
+    static ZUndoRun run;
+    int number = find_held_slot(view, writes);
+    char *end = edits;
+    int done = 0;
+
+    if (number == NO_SLOT || number >= view->nlocal ||
+        !zundo_is_last(view->undo, view->slots[number].link) || !zundo_run_begin(view->undo, &run))
+        return 0;
+    for (; done < count; done++) {
+        const ZWrite *write = &writes[done];
+
+        bool fresh =
+            zpage_row_bound(view->page, zview_row(view, write->offset)) < run.last.xact_since;
+        if (write->op == ZOP_UPDATE)
+            check_patch(view, write);
+        if (end + ZWAL_EDIT_HEADER + write->len > edits + sizeof(edits) ||
+            !zundo_run_add(&run, write->offset, fresh, write->payload, write->payload_len))
+            break;
+        end += zwal_encode_edit(&(ZEdit){.op = write->op,
+                                         .offset = write->offset,
+                                         .len = write->len,
+                                         .slot = number,
+                                         .link = run.link,
+                                         .same_xid = true},
+                                end);
+        if (write->len > 0)
+            end = (char *)memcpy(end, write->data, write->len) + write->len;
+    }
+    if (done > 0) {
+        zlog_run(view->rel, view->buffer, edits, end - edits, view->undo, &run);
+        zstop("write");
+        view->slots[number].link = run.link;
+        count_undo(writer, run.space);
+    }
+    UnlockReleaseBuffer(run.buffer);
+    return done;
+}
+
+void zwrite_many(const ZWriter *writer, ZView *view, const ZWrite *writes, int count)
+{
+    for (int done = 0; done < count;) {
+        zwrite(writer, view, &writes[done++]);
+        if (done < count)
+            done += write_followers(writer, view, writes + done, count - done);
+    }
 }

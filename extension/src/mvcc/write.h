@@ -16,6 +16,7 @@ typedef struct ZWriter {
     ZXid top;
     CommandId cid;
     int trans_slots;
+    int max_rows; /* on a page */
     bool unindexed;
 } ZWriter;
 
@@ -51,5 +52,11 @@ extern bool zwrite_has_local_slot(ZView *view);
 
 /* Never waits for a slot, and never moves rows other than to grow the one being updated. */
 extern void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write);
+
+/*
+ * The same for updates that keep the length, or for deletes, by the current transaction and of
+ * different rows. All but the first take one WAL record for each undo page.
+ */
+extern void zwrite_many(const ZWriter *writer, ZView *view, const ZWrite *writes, int count);
 
 #endif

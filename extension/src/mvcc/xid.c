@@ -3,6 +3,8 @@
 #include "access/xact.h"
 #include "storage/procarray.h"
 
+#define XIDS_PER_PAGE ((ZXid)BLCKSZ * 4) /* of pg_xact */
+
 /* Outcomes never change, so this needs no invalidation. An entry is xid * 2 + committed. */
 #define CACHE_SIZE 8192
 static uint64 outcomes[CACHE_SIZE];
@@ -34,13 +36,22 @@ ZXidStatus zxid_outcome(ZUndo *undo, ZXid xid)
     if (known != ZXID_UNKNOWN)
         return known;
 
-    /* Our mark may be stale. pg_xact is cut only below the true one, where all count as committed.
+    /*
+     * Our mark may be stale. pg_xact is cut only below the true one, where all count as committed,
+     * and never on the page of our own xmin.
      */
-    LWLockAcquire(XactTruncationLock, LW_SHARED);
-    bool cut_off = TransactionIdPrecedes((TransactionId)xid, TransamVariables->oldestClogXid);
+    TransactionId xmin = MyProc->xmin;
+    bool locks =
+        !TransactionIdIsValid(xmin) || xid / XIDS_PER_PAGE < zxid_widen(xmin) / XIDS_PER_PAGE;
+
+    if (locks)
+        LWLockAcquire(XactTruncationLock, LW_SHARED);
+    bool cut_off =
+        locks && TransactionIdPrecedes((TransactionId)xid, TransamVariables->oldestClogXid);
     bool committed = cut_off || TransactionIdDidCommit((TransactionId)xid);
 
-    LWLockRelease(XactTruncationLock);
+    if (locks)
+        LWLockRelease(XactTruncationLock);
     outcomes[xid % CACHE_SIZE] = xid * 2 + committed;
     return committed ? ZXID_COMMITTED : ZXID_ABORTED;
 }

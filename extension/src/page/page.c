@@ -31,24 +31,24 @@ const char *zpage_problem(Page page)
     return NULL;
 }
 
-OffsetNumber zpage_next_free(Page page, OffsetNumber after)
+OffsetNumber zpage_next_free(Page page, OffsetNumber after, int max_rows)
 {
     OffsetNumber last = PageGetMaxOffsetNumber(page);
 
     if (PageHasFreeLinePointers(page))
-        for (OffsetNumber offset = after + 1; offset <= last; offset++)
+        for (OffsetNumber offset = after + 1; offset <= Min(last, max_rows); offset++)
             if (!ItemIdIsUsed(PageGetItemId(page, offset)))
                 return offset;
     last = Max(last, after);
-    return last < ZPAGE_MAX_ROWS ? last + 1 : InvalidOffsetNumber;
+    return last < max_rows ? last + 1 : InvalidOffsetNumber;
 }
 
-Size zpage_free_space(Page page)
+Size zpage_free_space(Page page, int max_rows)
 {
     /* An empty page can be set up again with fewer slots. */
     if (PageGetMaxOffsetNumber(page) == 0)
         return MaxHeapTupleSize;
-    return zpage_next_free(page, 0) == InvalidOffsetNumber ? 0 : zpage_gap(page);
+    return zpage_next_free(page, 0, max_rows) == InvalidOffsetNumber ? 0 : zpage_gap(page);
 }
 
 void zpage_add_row(Page page, OffsetNumber offset, ZImage image)

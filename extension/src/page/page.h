@@ -19,8 +19,9 @@
 #define ZPAGE_DEFAULT_SLOTS 4
 #define ZPAGE_MAX_SLOTS 128
 
-/* TID bitmaps and GIN refuse higher offsets. */
-#define ZPAGE_MAX_ROWS MaxHeapTuplesPerPage
+/* As many as fit. Only a dense table goes beyond heap's limit, which TID bitmaps enforce. */
+#define ZPAGE_MAX_ROWS 1018
+#define ZPAGE_PLAIN_ROWS MaxHeapTuplesPerPage
 
 /* A transaction id with its epoch; 0 for none. */
 typedef uint64 ZXid;
@@ -53,6 +54,8 @@ StaticAssertDecl(sizeof(ZLink) == 16 && sizeof(ZPageTail) == 24, "on-disk sizes"
 
 /* What an image takes from the free space. */
 #define ZPAGE_NEED(image_len) ((image_len) + ZROW_STATE_SIZE + sizeof(ItemIdData))
+
+StaticAssertDecl(ZPAGE_MAX_ROWS == ZPAGE_CAPACITY(0) / ZPAGE_NEED(ZIMAGE_HEADER), "rows on a page");
 
 static inline ZPageTail *zpage_tail(Page page)
 {
@@ -112,10 +115,16 @@ extern void zpage_init(Page page, int nslots);
 extern const char *zpage_problem(Page page);
 
 /* The line pointer that an insert would take after `after`, or InvalidOffsetNumber. */
-extern OffsetNumber zpage_next_free(Page page, OffsetNumber after);
+extern OffsetNumber zpage_next_free(Page page, OffsetNumber after, int max_rows);
 
 /* The space for new rows, as the free space map should know it. */
-extern Size zpage_free_space(Page page);
+extern Size zpage_free_space(Page page, int max_rows);
+
+/* For hints, where the table's option is not at hand. */
+static inline int zpage_likely_max_rows(Page page)
+{
+    return PageGetMaxOffsetNumber(page) > ZPAGE_PLAIN_ROWS ? ZPAGE_MAX_ROWS : ZPAGE_PLAIN_ROWS;
+}
 
 extern void zpage_add_row(Page page, OffsetNumber offset, ZImage image);
 extern void zpage_grow_row(Page page, OffsetNumber offset, Size space);

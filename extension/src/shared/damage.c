@@ -29,8 +29,11 @@ static void describe_read(void *state)
     if (geterrcode() != ERRCODE_DATA_CORRUPTED)
         return;
     zdbstats_count(ZDB_CORRUPTION_ERRORS, 1);
-    errcontext("while reading block %u of relation \"%s\"", read->block,
-               RelationGetRelationName(read->rel));
+    if (read->block == InvalidBlockNumber)
+        errcontext("while reading relation \"%s\"", RelationGetRelationName(read->rel));
+    else
+        errcontext("while reading block %u of relation \"%s\"", read->block,
+                   RelationGetRelationName(read->rel));
 }
 
 Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strategy)
@@ -43,6 +46,18 @@ Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strate
         zheap_damaged(rel, block, "something points to it, but it cannot exist");
     error_context_stack = &context;
     Buffer buffer = ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+
+    error_context_stack = context.previous;
+    return buffer;
+}
+
+Buffer zbuffer_next(Relation rel, ReadStream *stream)
+{
+    Read read = {rel, InvalidBlockNumber};
+    ErrorContextCallback context = {error_context_stack, describe_read, &read};
+
+    error_context_stack = &context;
+    Buffer buffer = read_stream_next_buffer(stream, NULL);
 
     error_context_stack = context.previous;
     return buffer;

@@ -12,6 +12,8 @@ extern void zheap_damaged(Relation rel, BlockNumber block, const char *detail, .
 /* Where the server refuses a page, it names only the file. This adds the relation, and counts. */
 extern Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strategy);
 
+extern Buffer zbuffer_next(Relation rel, ReadStream *stream);
+
 /* The same, keeping `pinned` if it is that block of `rel` already. It may be InvalidBuffer. */
 static inline Buffer zbuffer_switch(Buffer pinned, Relation rel, BlockNumber block)
 {

@@ -1,5 +1,6 @@
 #include "undo/append.h"
 
+#include "page/varint.h"
 #include "undo/reader.h"
 
 #include "access/xact.h"
@@ -98,4 +99,54 @@ void zundo_append(ZUndo *undo, const ZUndoRecord *record, const ZUndoAppend *app
     undo->last.payload = NULL;
     if (!append->is_short)
         undo->last_full_recno = append->link.recno;
+}
+
+bool zundo_run_begin(ZUndo *undo, ZUndoRun *run)
+{
+    run->buffer = lock_tail(undo, 0);
+    run->full_recno = undo->last_full_recno;
+    run->last = undo->last;
+    run->link = undo->last_link;
+    run->space = run->len = 0;
+    return BufferIsValid(run->buffer);
+}
+
+bool zundo_run_add(ZUndoRun *run, OffsetNumber offset, bool fresh, const char *payload, Size len)
+{
+    static char encoded[ZUNDO_MAX_HEADER + ZUNDO_MAX_PAYLOAD];
+    ZUndoRecord *record = &run->last;
+
+    if (run->space + sizeof(uint16) + ZUNDO_MAX_HEADER + len >
+        zpage_gap(BufferGetPage(run->buffer)))
+        return false;
+    record->offset = offset;
+    record->fresh = fresh;
+    record->first = false;
+    record->change++;
+    record->prev = run->link;
+    record->payload = payload;
+    record->payload_len = len;
+    run->link.recno++;
+
+    Size size = zundo_encode(record, run->link.recno - run->full_recno, encoded);
+
+    run->len = blob_put(run->blobs + run->len, encoded, size) - run->blobs;
+    run->space += size + sizeof(uint16);
+    return true;
+}
+
+void zundo_run_append(ZUndo *undo, const ZUndoRun *run)
+{
+    Page page = BufferGetPage(run->buffer);
+
+    for (ZCursor in = cursor_over(run->blobs, run->len); cursor_more(&in);) {
+        Size len;
+        const char *encoded = cursor_blob(&in, &len);
+
+        zundo_page_append(page, encoded, len);
+    }
+    MarkBufferDirty(run->buffer);
+    undo->last_link = run->link;
+    undo->last = run->last;
+    undo->last.payload = NULL;
 }

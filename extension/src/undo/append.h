@@ -21,4 +21,25 @@ typedef struct ZUndoAppend {
 extern void zundo_prepare(ZUndo *undo, const ZUndoRecord *record, ZUndoAppend *append);
 extern void zundo_append(ZUndo *undo, const ZUndoRecord *record, const ZUndoAppend *append);
 
+/* Short records that repeat the last one appended, for other rows. */
+typedef struct ZUndoRun {
+    Buffer buffer; /* locked */
+    int full_recno;
+    ZUndoRecord last;
+    ZLink link; /* to it */
+    Size space; /* that they take on the page */
+    Size len;
+    char blobs[BLCKSZ + ZUNDO_MAX_HEADER];
+} ZUndoRun;
+
+/* Locks the undo page. Returns false if the last record's page is no longer open. */
+extern bool zundo_run_begin(ZUndo *undo, ZUndoRun *run);
+
+/* Returns false if the page is full. */
+extern bool zundo_run_add(ZUndoRun *run, OffsetNumber offset, bool fresh, const char *payload,
+                          Size len);
+
+/* For the critical section. */
+extern void zundo_run_append(ZUndo *undo, const ZUndoRun *run);
+
 #endif

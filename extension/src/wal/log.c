@@ -103,6 +103,23 @@ void zlog_edit(const ZLoggedEdit *change)
     END_CRIT_SECTION();
 }
 
+void zlog_run(Relation table, Buffer buffer, const char *edits, Size len, ZUndo *undo,
+              const ZUndoRun *run)
+{
+    Record record = {0};
+
+    START_CRIT_SECTION();
+    zwal_apply_edits(BufferGetPage(buffer), cursor_over(edits, len), run->link.block);
+    MarkBufferDirty(buffer);
+    zundo_run_append(undo, run);
+    if (RelationNeedsWAL(table))
+        add_buffer(&record, ZWAL_TABLE, buffer, REGBUF_STANDARD, edits, len);
+    if (undo->kind == ZUNDO_LOGGED)
+        add_buffer(&record, ZWAL_UNDO, run->buffer, REGBUF_STANDARD, run->blobs, run->len);
+    finish(&record, ZWAL_EDIT);
+    END_CRIT_SECTION();
+}
+
 void zlog_init(Relation table, Buffer buffer, int nslots)
 {
     Page page = BufferGetPage(buffer);

@@ -27,6 +27,10 @@ typedef struct ZLoggedEdit {
 
 extern void zlog_edit(const ZLoggedEdit *change);
 
+/* Several edits, as zwal_encode_edit gives them, with their undo. */
+extern void zlog_run(Relation table, Buffer buffer, const char *edits, Size len, ZUndo *undo,
+                     const ZUndoRun *run);
+
 extern void zlog_init(Relation table, Buffer buffer, int nslots);
 extern void zlog_confirm(Relation table, Buffer buffer, OffsetNumber offset, bool succeeded);
 

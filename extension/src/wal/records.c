@@ -31,7 +31,8 @@ Size zwal_encode_edit(const ZEdit *edit, char *to)
     return varint_put(at, edit->len) - to;
 }
 
-bool zwal_decode_edit(ZCursor *in, Page page, BlockNumber undo_block, ZEdit *edit)
+/* `page` and `undo_block` supply what the encoding leaves out. */
+static inline bool decode_edit(ZCursor *in, Page page, BlockNumber undo_block, ZEdit *edit)
 {
     uint64 kind = cursor_varint(in);
 
@@ -50,6 +51,18 @@ bool zwal_decode_edit(ZCursor *in, Page page, BlockNumber undo_block, ZEdit *edi
     edit->committed = (kind & EDIT_COMMITTED) ? cursor_varint(in) : 0;
     edit->data = cursor_blob(in, &edit->len);
     return !in->bad && (edit->op == ZOP_INSERT || zpage_has_row(page, edit->offset));
+}
+
+void zwal_apply_edits(Page page, ZCursor in, BlockNumber undo_block)
+{
+    while (cursor_more(&in)) {
+        ZEdit edit;
+
+        if (!decode_edit(&in, page, undo_block, &edit))
+            ereport(PANIC, errcode(ERRCODE_DATA_CORRUPTED),
+                    errmsg("zheap WAL record does not suit its page"));
+        zedit_apply(page, &edit);
+    }
 }
 
 char *zwal_put_revert(char *to, const ZUndoRecord *record)

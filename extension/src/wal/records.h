@@ -62,8 +62,8 @@ typedef struct ZWalLogical {
 
 extern Size zwal_encode_edit(const ZEdit *edit, char *to);
 
-/* `page` and `undo_block` supply what the encoding leaves out. */
-extern bool zwal_decode_edit(ZCursor *in, Page page, BlockNumber undo_block, ZEdit *edit);
+/* Applies a list of edits, each followed by its data. Panics if one does not suit the page. */
+extern void zwal_apply_edits(Page page, ZCursor in, BlockNumber undo_block);
 
 /* One step of a rollback. Writes at most ZWAL_EDIT_HEADER bytes plus the payload. */
 extern char *zwal_put_revert(char *to, const ZUndoRecord *record);

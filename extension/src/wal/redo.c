@@ -129,14 +129,7 @@ static void redo_edit(Redo *redo)
     Page page = page_to_redo(redo, ZWAL_TABLE);
 
     if (page != NULL) {
-        ZCursor in = data_of(record, ZWAL_TABLE);
-
-        while (cursor_more(&in)) {
-            ZEdit edit;
-
-            expect(zwal_decode_edit(&in, page, block_of(record, ZWAL_UNDO), &edit));
-            zedit_apply(page, &edit);
-        }
+        zwal_apply_edits(page, data_of(record, ZWAL_TABLE), block_of(record, ZWAL_UNDO));
         if (XLogRecHasBlockRef(record, ZWAL_VM))
             PageClearAllVisible(page);
     }
@@ -212,7 +205,8 @@ static void redo_prune(Redo *redo)
     Buffer buffer = redo->buffers[ZWAL_TABLE];
 
     if (BufferIsValid(buffer)) {
-        Size space = zpage_free_space(BufferGetPage(buffer));
+        Size space =
+            zpage_free_space(BufferGetPage(buffer), zpage_likely_max_rows(BufferGetPage(buffer)));
 
         release(redo, ZWAL_TABLE);
         XLogRecordPageWithFreeSpace(compat_block_locator(XLogRecGetBlock(record, ZWAL_TABLE)),

@@ -69,6 +69,10 @@ is(attempt($between, 'SELECT v FROM t WHERE k = 1301'), 0, 'it reads the old row
 sql($node, 'SELECT zheap.discard_undo(force => true)');
 is(attempt($between, 'SELECT v FROM t WHERE k = 1301'), '72000', 'and then fails, instead of reading the new one');
 is(sql($node, q{SELECT count(*) FROM zheap.verify('t')}), 0, 'a loss is no damage');
+like(
+    error_of($node, 'INSERT INTO t VALUES (1301), (1301) ON CONFLICT (k) DO UPDATE SET v = 1'),
+    qr/cannot affect row a second time/,
+    "nor does it hide a transaction's own change");
 $_->quit for $slow, $between, $reader;
 
 # Summaries and rebuilt indexes would let an old snapshot pass over its lost rows.

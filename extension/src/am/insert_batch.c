@@ -1,0 +1,88 @@
+#include "am/insert_batch.h"
+
+#include "am/logical.h"
+#include "am/scratch.h"
+
+#include "access/hio.h"
+
+#define BATCH_ROWS 2048
+#define BATCH_BYTES (8 * BLCKSZ)
+
+struct ZInsertBatch {
+    Relation rel;
+    CommandId cid;
+    int options;
+    BulkInsertState bulk;
+    int count;
+    Size used;
+    ZImage images[BATCH_ROWS];
+    ItemPointerData tids[BATCH_ROWS];
+    char data[BATCH_BYTES];
+};
+
+TransactionId zinsert_images(Relation rel, CommandId cid, int options, BulkInsertState bulk,
+                             ZInsert insert)
+{
+    ZWriter writer = ztable_writer(rel, cid, NULL);
+    Size bytes = 0;
+
+    insert.skip_fsm = (options & TABLE_INSERT_SKIP_FSM) != 0;
+    insert.strategy = bulk ? bulk->strategy : NULL;
+    insert.by.author = (options & TABLE_INSERT_FROZEN) ? ZAUTHOR_NOBODY : ZAUTHOR_SELF;
+    zinsert(&writer, &insert);
+
+    for (int i = 0; i < insert.count; i++)
+        bytes += ZPAGE_NEED(insert.images[i].len);
+    zcount(writer.counters, ZCOUNT_INSERTED, insert.count);
+    zcount(writer.counters, ZCOUNT_INSERTED_BYTES, bytes);
+    pgstat_count_heap_insert(rel, insert.count);
+    return (TransactionId)writer.xid;
+}
+
+ZInsertBatch *zinsert_batch_create(MemoryContext memory, Relation rel, CommandId cid, int options,
+                                   BulkInsertState bulk)
+{
+    ZInsertBatch *batch = MemoryContextAlloc(memory, sizeof(ZInsertBatch));
+
+    batch->rel = rel;
+    batch->cid = cid;
+    batch->options = options;
+    batch->bulk = bulk;
+    batch->count = 0;
+    batch->used = 0;
+    return batch;
+}
+
+bool zinsert_batch_is_for(const ZInsertBatch *batch, Relation rel, CommandId cid)
+{
+    return batch->rel == rel && batch->cid == cid;
+}
+
+void zinsert_batch_add(ZInsertBatch *batch, ZImage image)
+{
+    if (batch->count == BATCH_ROWS || batch->used + image.len > BATCH_BYTES)
+        zinsert_batch_flush(batch);
+    batch->images[batch->count++] =
+        (ZImage){memcpy(batch->data + batch->used, image.data, image.len), image.len};
+    batch->used += image.len;
+}
+
+void zinsert_batch_flush(ZInsertBatch *batch)
+{
+    ZScratch scratch = {0};
+
+    if (batch->count == 0)
+        return;
+    zinsert_images(batch->rel, batch->cid, batch->options, batch->bulk,
+                   (ZInsert){.images = batch->images, .tids = batch->tids, .count = batch->count});
+    for (int i = 0; i < batch->count && zinsert_is_decoded(batch->rel, batch->options); i++) {
+        zscratch_enter(&scratch);
+        ZValues row = zvalues_of(batch->rel, InvalidBlockNumber, batch->images[i]);
+
+        zlogical_log(batch->rel, NULL, &row, NULL, false);
+        MemoryContextReset(scratch.own);
+    }
+    zscratch_leave(&scratch);
+    batch->count = 0;
+    batch->used = 0;
+}
