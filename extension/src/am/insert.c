@@ -8,6 +8,9 @@
 #include "am/slot.h"
 #include "wal/log.h"
 
+#include "access/heapam.h"
+#include "access/hio.h"
+
 static ZImage image_to_store(Relation rel, TupleTableSlot *slot, int options, ZScratch *scratch)
 {
     if (slot->tts_ops != &zheap_slot_ops)
@@ -44,12 +47,13 @@ static void insert_rows(Relation rel, TupleTableSlot **slots, int count, Command
         .tids = count > 1 ? palloc(count * sizeof(ItemPointerData)) : &one_tid,
         .count = count,
         .token = token,
+        .strategy = bulk ? bulk->strategy : NULL,
     };
 
     for (int i = 0; i < count; i++)
         images[i] = image_to_store(rel, slots[i], options, &scratch);
     ZOrigin origin = {.relid = RelationGetRelid(rel),
-                      .xmin = zinsert_images(rel, cid, options, bulk, insert),
+                      .xmin = zinsert_images(rel, cid, options, insert),
                       .cid = cid};
     bool decoded = zinsert_is_decoded(rel, options);
 
@@ -79,13 +83,13 @@ static bool join_batch(ZInsertBatch *batch, Relation rel, TupleTableSlot *slot)
 static void tuple_insert(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
                          BulkInsertState bulk)
 {
-    ZInsertBatch *batch = zstatement_inserts(rel, cid, options, bulk);
+    ZInsertBatch *batch = zstatement_inserts(rel, cid, options, bulk != NULL);
 
     if (batch == NULL || !join_batch(batch, rel, slot))
         insert_rows(rel, &slot, 1, cid, options, bulk, 0);
 }
 
-/* The table and the insert's state are gone before the statement ends. */
+/* The table is closed before the statement ends. */
 static void finish_bulk_insert(Relation rel, int options)
 {
     if (zstatement != NULL && zstatement->inserts != NULL)

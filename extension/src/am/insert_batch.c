@@ -3,8 +3,6 @@
 #include "am/logical.h"
 #include "am/scratch.h"
 
-#include "access/hio.h"
-
 #define BATCH_ROWS 2048
 #define BATCH_BYTES (8 * BLCKSZ)
 
@@ -12,7 +10,7 @@ struct ZInsertBatch {
     Relation rel;
     CommandId cid;
     int options;
-    BulkInsertState bulk;
+    BufferAccessStrategy strategy;
     int count;
     Size used;
     ZImage images[BATCH_ROWS];
@@ -20,14 +18,13 @@ struct ZInsertBatch {
     char data[BATCH_BYTES];
 };
 
-TransactionId zinsert_images(Relation rel, CommandId cid, int options, BulkInsertState bulk,
-                             ZInsert insert)
+TransactionId zinsert_images(Relation rel, CommandId cid, int options, ZInsert insert)
 {
     ZWriter writer = ztable_writer(rel, cid, NULL);
     Size bytes = 0;
 
     insert.skip_fsm = (options & TABLE_INSERT_SKIP_FSM) != 0;
-    insert.strategy = bulk ? bulk->strategy : NULL;
+
     insert.by.author = (options & TABLE_INSERT_FROZEN) ? ZAUTHOR_NOBODY : ZAUTHOR_SELF;
     zinsert(&writer, &insert);
 
@@ -40,16 +37,19 @@ TransactionId zinsert_images(Relation rel, CommandId cid, int options, BulkInser
 }
 
 ZInsertBatch *zinsert_batch_create(MemoryContext memory, Relation rel, CommandId cid, int options,
-                                   BulkInsertState bulk)
+                                   bool bulk)
 {
-    ZInsertBatch *batch = MemoryContextAlloc(memory, sizeof(ZInsertBatch));
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    ZInsertBatch *batch = palloc(sizeof(ZInsertBatch));
 
     batch->rel = rel;
     batch->cid = cid;
     batch->options = options;
-    batch->bulk = bulk;
+    /* The caller's own is freed before the last rows are written. */
+    batch->strategy = bulk ? GetAccessStrategy(BAS_BULKWRITE) : NULL;
     batch->count = 0;
     batch->used = 0;
+    MemoryContextSwitchTo(caller);
     return batch;
 }
 
@@ -73,8 +73,11 @@ void zinsert_batch_flush(ZInsertBatch *batch)
 
     if (batch->count == 0)
         return;
-    zinsert_images(batch->rel, batch->cid, batch->options, batch->bulk,
-                   (ZInsert){.images = batch->images, .tids = batch->tids, .count = batch->count});
+    zinsert_images(batch->rel, batch->cid, batch->options,
+                   (ZInsert){.images = batch->images,
+                             .tids = batch->tids,
+                             .count = batch->count,
+                             .strategy = batch->strategy});
     for (int i = 0; i < batch->count && zinsert_is_decoded(batch->rel, batch->options); i++) {
         zscratch_enter(&scratch);
         ZValues row = zvalues_of(batch->rel, InvalidBlockNumber, batch->images[i]);

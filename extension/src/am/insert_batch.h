@@ -10,7 +10,7 @@
 #include "access/xlog.h"
 
 extern ZInsertBatch *zinsert_batch_create(MemoryContext memory, Relation rel, CommandId cid,
-                                          int options, BulkInsertState bulk);
+                                          int options, bool bulk);
 
 extern bool zinsert_batch_is_for(const ZInsertBatch *batch, Relation rel, CommandId cid);
 
@@ -20,8 +20,7 @@ extern void zinsert_batch_add(ZInsertBatch *batch, ZImage image);
 extern void zinsert_batch_flush(ZInsertBatch *batch);
 
 /* Writes rows as a table insert with these options does, and counts them. Returns the xid. */
-extern TransactionId zinsert_images(Relation rel, CommandId cid, int options, BulkInsertState bulk,
-                                    ZInsert insert);
+extern TransactionId zinsert_images(Relation rel, CommandId cid, int options, ZInsert insert);
 
 static inline bool zinsert_is_decoded(Relation rel, int options)
 {

@@ -84,14 +84,14 @@ static ModifyTableState *plain_writer(Relation rel, CommandId cid)
                : NULL;
 }
 
-static bool can_batch_inserts(Relation rel, CommandId cid, BulkInsertState bulk)
+static bool can_batch_inserts(Relation rel, CommandId cid, bool bulk)
 {
     QueryDesc *query = zstatement->query;
 
     /* The plan depends on every function in it that is not the server's own. */
     if (query->plannedstmt->invalItems != NIL || rel->rd_rel->relhasindex)
         return false;
-    if (bulk != NULL)
+    if (bulk)
         return query->dest->mydest == DestIntoRel || query->dest->mydest == DestTransientRel;
     const ModifyTableState *node = plain_writer(rel, cid);
 
@@ -104,7 +104,7 @@ static inline bool is_time_to_judge(void)
            ++zstatement->rows > ROWS_BEFORE_BATCHING;
 }
 
-ZInsertBatch *zstatement_inserts(Relation rel, CommandId cid, int options, BulkInsertState bulk)
+ZInsertBatch *zstatement_inserts(Relation rel, CommandId cid, int options, bool bulk)
 {
     if (unlikely(is_time_to_judge()) && can_batch_inserts(rel, cid, bulk))
         zstatement->inserts =

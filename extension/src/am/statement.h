@@ -9,7 +9,6 @@
 
 #include "compat.h"
 
-#include "access/heapam.h"
 #include "executor/execdesc.h"
 
 typedef struct ZInsertBatch ZInsertBatch;
@@ -32,9 +31,8 @@ extern ZStatement *zstatement_enter(ZStatement *inner);
 /* Writes what is left, at the statement's successful end. */
 extern void zstatement_finish(void);
 
-/* The batch that a row inserted into `rel` may join, or NULL. `bulk` is the insert's state. */
-extern ZInsertBatch *zstatement_inserts(Relation rel, CommandId cid, int options,
-                                        BulkInsertState bulk);
+/* The batch that a row inserted into `rel` may join, or NULL. `bulk` fills a new table. */
+extern ZInsertBatch *zstatement_inserts(Relation rel, CommandId cid, int options, bool bulk);
 
 /* Counts an update or delete, and may give the statement a batch for those to come. */
 extern void zstatement_note_change(Relation rel, CommandId cid);
