@@ -10,9 +10,8 @@ from load import BULK, BULK_ROWS, Load, change_twins, leave_open
 pytestmark = pytest.mark.skipif(server_version() < 17, reason="it needs PG=17 or later")
 
 # Up to 17.10 at least, heap tables come back with stale visibility maps, and are no oracle then.
-FORGET_HEAP_MAPS = """
-    CREATE EXTENSION pg_visibility;
-    SELECT pg_truncate_visibility_map(c.oid)
+HEAP_MAPS = """
+    SELECT pg_relation_filepath(c.oid) || '_vm'
     FROM pg_class c JOIN pg_am am ON am.oid = relam WHERE amname = 'heap' """
 
 
@@ -55,6 +54,7 @@ def test_combined_backups(farm: Farm, primary: Cluster, ledger: Ledger) -> None:
             "/"
         )
         assert (chain[-1][0].data / folder / f"INCREMENTAL.{file}").exists()
+    heap_maps = session.run(HEAP_MAPS)
     primary.kill()
 
     for length in (2, 3, len(chain)):
@@ -62,8 +62,9 @@ def test_combined_backups(farm: Farm, primary: Cluster, ledger: Ledger) -> None:
         parts = [backup.data for backup, _ in chain[:length]]
         restored.tool("pg_combinebackup", "--no-sync", "--output", restored.data, *parts)
         restored.tool("pg_verifybackup", restored.data)
+        for (path,) in heap_maps:
+            (restored.data / path).unlink(missing_ok=True)
         restored.start()
-        restored.session().run(FORGET_HEAP_MAPS)
         require_working(restored, chain[length - 1][1])
         restored.stop()
         restored.tool("pg_checksums", "--check", restored.data)
