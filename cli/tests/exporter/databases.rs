@@ -94,6 +94,31 @@ fn databases_and_extensions_come_and_go() {
 }
 
 #[test]
+fn a_database_can_be_copied_and_dropped_amid_scrapes_and_samples() {
+    let server = Server::without_zheap();
+    let busy = Other::new(&server, "busy");
+    busy.sql("CREATE TABLE t USING zheap AS SELECT generate_series(1, 1000) n");
+    let exporter = Exporter::spawn(&mut Exporter::command(&server, &["--sample-interval=1ms"]));
+    exporter.scrape_until(|metrics| {
+        metrics
+            .of("busy", "zheap_fragmentation_live_bytes")
+            .is_some()
+    });
+
+    thread::scope(|scope| {
+        let changes = scope.spawn(|| {
+            server.sql("CREATE DATABASE busy_copy TEMPLATE busy");
+            server.sql("DROP DATABASE busy");
+            server.sql("DROP DATABASE busy_copy");
+        });
+        while !changes.is_finished() {
+            assert_eq!(up(&exporter.scrape()), Some(1.0));
+        }
+    });
+    assert_eq!(exporter.scrape().of("busy", UP), None);
+}
+
+#[test]
 fn a_database_that_refuses_hides_no_other_though_it_is_the_named_one() {
     let server = Server::with_zheap();
     let closed = Other::new(&server, "closed");

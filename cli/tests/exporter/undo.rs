@@ -65,7 +65,7 @@ fn the_oldest_rollback_is_reported_until_it_is_done() {
 
 #[test]
 fn no_cap_gives_no_sample() {
-    let server = Server::with_zheap();
+    let mut server = Server::with_zheap();
     let exporter = Exporter::start(&server, &[]);
     let cap = || {
         exporter
@@ -73,7 +73,6 @@ fn no_cap_gives_no_sample() {
             .of(&server.database, "zheap_undo_max_bytes")
     };
     assert_eq!(cap(), Some(10.0 * 1024.0 * 1024.0 * 1024.0));
-    let mut server = server;
     server.configure("zheap.max_undo_size = -1", "");
     let metrics = exporter.scrape();
     assert_eq!(metrics.of(&server.database, "zheap_database_up"), Some(1.0));
