@@ -195,6 +195,7 @@ static void load_buffer(ZScan *scan, Buffer buffer, const OffsetNumber *offsets,
     ZPageCopy *copy = scan->copy;
     ZView view;
 
+    scan->is_plain = snapshot->snapshot_type == SNAPSHOT_MVCC && scan->base.rs_nkeys == 0;
     zview_lock(&view, scan->base.rs_rd, scan->undo, buffer, BUFFER_LOCK_SHARE);
     if (snapshot->snapshot_type == SNAPSHOT_MVCC) {
         zread_page(&view, snapshot, offsets, noffsets, copy);
@@ -251,16 +252,18 @@ static bool load_next(ZScan *scan, ScanDirection direction)
     return BufferIsValid(buffer);
 }
 
+static pg_attribute_always_inline void store_row(ZScan *scan, OffsetNumber offset,
+                                                 TupleTableSlot *slot)
+{
+    ZOldPage *old = &scan->copy->old;
+
+    zslot_store_scanned(slot, scan->base.rs_rd, zrow_image(zpage_row(old->page.data, offset)),
+                        scan->block, offset, old->as_of[offset]);
+}
+
 void zscan_store(ZScan *scan, OffsetNumber offset, TupleTableSlot *slot)
 {
-    ZOrigin origin = {.relid = RelationGetRelid(scan->base.rs_rd),
-                      .as_of = scan->copy->old.as_of[offset],
-                      .scanned = true};
-    ItemPointerData tid;
-
-    ItemPointerSet(&tid, scan->block, offset);
-    zslot_store(slot, scan->base.rs_rd, zrow_image(zpage_row(scan->copy->old.page.data, offset)),
-                tid, &origin);
+    store_row(scan, offset, slot);
 }
 
 static bool passes_keys(TableScanDesc scan, TupleTableSlot *slot)
@@ -277,7 +280,7 @@ static bool passes_keys(TableScanDesc scan, TupleTableSlot *slot)
     return true;
 }
 
-static bool scan_getnextslot(TableScanDesc base, ScanDirection direction, TupleTableSlot *slot)
+static pg_noinline bool next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot *slot)
 {
     ZScan *scan = (ZScan *)base;
     int step = ScanDirectionIsBackward(direction) ? -1 : 1;
@@ -311,6 +314,19 @@ static bool scan_getnextslot(TableScanDesc base, ScanDirection direction, TupleT
             return true;
         }
     }
+}
+
+/* The usual case, apart, so that it saves no registers. */
+static bool scan_getnextslot(TableScanDesc base, ScanDirection direction, TupleTableSlot *slot)
+{
+    ZScan *scan = (ZScan *)base;
+
+    if (unlikely(!scan->is_plain || ScanDirectionIsBackward(direction) ||
+                 (unsigned)(scan->index + 1) >= (unsigned)scan->copy->count))
+        return next_row(base, direction, slot);
+    pgstat_count_heap_getnext(base->rs_rd);
+    store_row(scan, scan->copy->visible[++scan->index], slot);
+    return true;
 }
 
 static void scan_set_tidrange(TableScanDesc base, ItemPointer min_tid, ItemPointer max_tid)

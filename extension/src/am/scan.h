@@ -33,6 +33,7 @@ typedef struct ZScan {
     BlockNumber block; /* InvalidBlockNumber before the first and after the last */
     int index;         /* into copy->visible */
     ZPageCopy *copy;
+    bool is_plain; /* the copy lists just the rows to return */
     ZScanObserver *observer;
 
     ReadStream *stream; /* reads ahead of a long forward scan */

@@ -71,15 +71,26 @@ static pg_noinline void report_damage(const ZTupleSlot *slot)
                   "the values of row %u cannot be decoded", tid.ip_posid);
 }
 
+static pg_noinline void deform_rest(TupleTableSlot *base, int natts)
+{
+    ZTupleSlot *slot = (ZTupleSlot *)base;
+
+    if (unlikely(!zdeform_upto(&slot->deform, base->tts_tupleDescriptor, natts, base->tts_values,
+                               base->tts_isnull)))
+        report_damage(slot);
+    base->tts_nvalid = Max(base->tts_nvalid, slot->deform.natts);
+}
+
 static void slot_deform(TupleTableSlot *base, int natts)
 {
     ZTupleSlot *slot = (ZTupleSlot *)base;
 
     Assert(slot->deform.image.data != NULL);
-    if (unlikely(!zdeform_upto(&slot->deform, base->tts_tupleDescriptor, natts, base->tts_values,
-                               base->tts_isnull)))
-        report_damage(slot);
-    base->tts_nvalid = Max(base->tts_nvalid, slot->deform.natts);
+    if (zdeform_quickly(&slot->deform, base->tts_tupleDescriptor, natts, base->tts_values,
+                        base->tts_isnull))
+        base->tts_nvalid = (AttrNumber)natts;
+    else
+        deform_rest(base, natts);
 }
 
 static inline void hold_image(ZTupleSlot *slot, ZImage image)

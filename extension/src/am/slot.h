@@ -41,6 +41,37 @@ extern const TupleTableSlotOps zheap_slot_ops;
 extern void zslot_store(TupleTableSlot *slot, Relation rel, ZImage image, ItemPointerData tid,
                         const ZOrigin *origin);
 
+/* A short image is copied as this many bytes, with no call. */
+#define ZSLOT_SHORT_IMAGE 32
+
+/* The same for a scan. ZSLOT_SHORT_IMAGE bytes from the image's start must be readable. */
+static inline void zslot_store_scanned(TupleTableSlot *base, Relation rel, ZImage image,
+                                       BlockNumber block, OffsetNumber offset, uint64 as_of)
+{
+    ZTupleSlot *slot = (ZTupleSlot *)base;
+
+    if (unlikely(base->tts_ops != &zheap_slot_ops ||
+                 slot->buffer.size < Max(image.len, ZSLOT_SHORT_IMAGE))) {
+        ItemPointerData tid;
+
+        ItemPointerSet(&tid, block, offset);
+        zslot_store(base, rel, image, tid,
+                    &(ZOrigin){.relid = RelationGetRelid(rel), .as_of = as_of, .scanned = true});
+        return;
+    }
+    zdeform_start(&slot->deform, (ZImage){slot->buffer.data, image.len});
+    zdeform_distrust(&slot->deform, rel->rd_rel->reltoastrelid);
+    base->tts_nvalid = 0;
+    base->tts_flags &= ~TTS_FLAG_EMPTY;
+    ItemPointerSet(&base->tts_tid, block, offset);
+    base->tts_tableOid = RelationGetRelid(rel);
+    slot->origin = (ZOrigin){.relid = RelationGetRelid(rel), .as_of = as_of, .scanned = true};
+    if (image.len <= ZSLOT_SHORT_IMAGE)
+        memcpy(slot->buffer.data, image.data, ZSLOT_SHORT_IMAGE);
+    else
+        memcpy(slot->buffer.data, image.data, image.len);
+}
+
 /* Records where the slot's row has just been written. */
 extern void zslot_written(TupleTableSlot *slot, ItemPointerData tid, const ZOrigin *origin);
 

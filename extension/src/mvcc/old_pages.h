@@ -8,8 +8,8 @@
 #include "mvcc/history.h"
 
 typedef struct ZOldPage {
+    PGAlignedBlock page; /* first, so that a scan may read a little beyond its last row */
     uint64 as_of[ZPAGE_MAX_ROWS + 1]; /* the change number at which each row was as here */
-    PGAlignedBlock page;
 } ZOldPage;
 
 /* Returns NULL if the page is not kept. */

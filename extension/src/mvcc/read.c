@@ -231,6 +231,26 @@ static void report_page(ZView *view, Snapshot snapshot, const ZHistory *history,
     }
 }
 
+/* Lists rows from the first on, while they are live, sound and without slack. Most pages are so. */
+static int list_plain_rows(Page page, int last, OffsetNumber *visible)
+{
+    const ItemIdData *items = ((PageHeader)page)->pd_linp;
+    unsigned upper = ((PageHeader)page)->pd_upper;
+    unsigned special = ((PageHeader)page)->pd_special;
+    int count = 0;
+
+    for (; count < last; count++) {
+        ItemIdData item = items[count];
+
+        if (item.lp_flags != LP_NORMAL || item.lp_off < upper || item.lp_len < ZROW_HEADER ||
+            (unsigned)item.lp_off + item.lp_len > special ||
+            (load_u16(page + item.lp_off) & (ZROW_DELETED | ZROW_SLACK)))
+            break;
+        visible[count] = count + 1;
+    }
+    return count;
+}
+
 void zread_page(ZView *view, Snapshot snapshot, const OffsetNumber *offsets, int noffsets,
                 ZPageCopy *copy)
 {
@@ -255,10 +275,10 @@ void zread_page(ZView *view, Snapshot snapshot, const OffsetNumber *offsets, int
 
     OffsetNumber last = PageGetMaxOffsetNumber(page);
 
-    int count = 0;
+    int count = noffsets < 0 ? list_plain_rows(page, last, copy->visible) : 0;
     int dead = 0;
 
-    for (int i = 0; i < (noffsets < 0 ? last : noffsets); i++) {
+    for (int i = count, end = noffsets < 0 ? last : noffsets; i < end; i++) {
         OffsetNumber offset = noffsets < 0 ? i + 1 : offsets[i];
 
         if (offset > last || !ItemIdIsUsed(PageGetItemId(page, offset)))

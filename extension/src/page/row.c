@@ -75,22 +75,6 @@ static inline void store_by_value(char *to, Datum value, int len)
         *to = DatumGetChar(value);
 }
 
-static inline Datum load_by_value(const char *from, int len)
-{
-    int32 four;
-    Datum wide;
-
-    if (len == 4) {
-        memcpy(&four, from, 4);
-        return Int32GetDatum(four);
-    }
-    if (len == sizeof(Datum)) {
-        memcpy(&wide, from, sizeof(Datum));
-        return wide;
-    }
-    return len == 2 ? Int16GetDatum((int16)load_u16(from)) : CharGetDatum(*from);
-}
-
 static Size store_variable(char *to, CompactAttribute *att, Datum datum, uint16 *info)
 {
     const char *value = DatumGetPointer(datum);

@@ -132,6 +132,47 @@ static inline void zdeform_distrust(ZDeform *state, Oid toast_table)
     state->toast_table = toast_table;
 }
 
+static inline Datum load_by_value(const char *from, int len)
+{
+    int32 four;
+    Datum wide;
+
+    if (len == 4) {
+        memcpy(&four, from, 4);
+        return Int32GetDatum(four);
+    }
+    if (len == sizeof(Datum)) {
+        memcpy(&wide, from, sizeof(Datum));
+        return wide;
+    }
+    return len == 2 ? Int16GetDatum((int16)load_u16(from)) : CharGetDatum(*from);
+}
+
+/* Decodes the leading by-value columns of an image without NULLs. Returns whether that was all. */
+static inline bool zdeform_quickly(ZDeform *state, TupleDesc desc, int natts, Datum *values,
+                                   bool *nulls)
+{
+    const char *data = state->image.data;
+    uint16 info = load_u16(data);
+    Size offset = ZIMAGE_HEADER;
+    int i = 0;
+
+    if (state->offset != 0 || (info & ZIMAGE_HAS_NULLS) || natts > (info & ZIMAGE_NATTS_MASK))
+        return false;
+    for (; i < natts; i++) {
+        const CompactAttribute *att = TupleDescCompactAttr(desc, i);
+
+        if (!att->attbyval || offset + att->attlen > state->image.len)
+            break;
+        values[i] = load_by_value(data + offset, att->attlen);
+        nulls[i] = false;
+        offset += att->attlen;
+    }
+    state->natts = i;
+    state->offset = offset;
+    return i == natts;
+}
+
 /* Decodes up to column `natts`, or the image's last. Returns false if the image is damaged. */
 extern bool zdeform_upto(ZDeform *state, TupleDesc desc, int natts, Datum *values, bool *nulls);
 
