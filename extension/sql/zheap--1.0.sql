@@ -295,6 +295,11 @@ CREATE FUNCTION zheap.row_versions(rel regclass, ctid tid,
   RETURNS SETOF record
   AS 'MODULE_PATHNAME', 'zheap_row_versions' LANGUAGE C STRICT;
 
+CREATE FUNCTION zheap.page_versions(rel regclass, blkno bigint, depth integer, OUT lp integer,
+  OUT xid xid8, OUT status text, OUT operation text, OUT attrs text[], OUT changed_attnums smallint[])
+  RETURNS SETOF record
+  AS 'MODULE_PATHNAME', 'zheap_page_versions' LANGUAGE C STRICT;
+
 -- Privileges
 
 REVOKE ALL ON FUNCTION zheap.discard_undo(), zheap.discard_undo(boolean, bigint), zheap.stat_reset,

@@ -59,6 +59,13 @@ static void process_utility(PlannedStmt *statement, const char *text, bool read_
                             QueryEnvironment *environment, DestReceiver *destination,
                             QueryCompletion *completion)
 {
+    ProcessUtility_hook_type run = next_utility_hook ? next_utility_hook : standard_ProcessUtility;
+
+    /* BEGIN and COMMIT are frequent, and nothing to us. */
+    if (IsA(statement->utilityStmt, TransactionStmt)) {
+        run(statement, text, read_only_tree, context, params, environment, destination, completion);
+        return;
+    }
     ZOptionChange outer = zoptions_pending;
 
     require_extension(statement->utilityStmt);
@@ -66,8 +73,7 @@ static void process_utility(PlannedStmt *statement, const char *text, bool read_
     PG_TRY();
     {
         statement = zoptions_before_statement(statement);
-        (next_utility_hook ? next_utility_hook : standard_ProcessUtility)(
-            statement, text, read_only_tree, context, params, environment, destination, completion);
+        run(statement, text, read_only_tree, context, params, environment, destination, completion);
         zoptions_after_statement();
     }
     PG_FINALLY();

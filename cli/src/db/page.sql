@@ -19,13 +19,11 @@ SELECT json_build_object(
              newest.operation, coalesce(newest.changed_attnums, '{}') AS changed_attnums,
              CASE newest.operation WHEN 'update' THEN newest.old_attrs END AS old_attrs
       FROM zheap.page_items($1::regclass, $2) i
-      LEFT JOIN LATERAL (
-        SELECT v.operation, v.changed_attnums, v.attrs,
-               lead(v.attrs) OVER (ORDER BY v.ordinality) AS old_attrs
-        FROM zheap.row_versions($1::regclass, format('(%s,%s)', $2, i.lp)::tid) WITH ORDINALITY v
-        WHERE i.slot IS NOT NULL
-        ORDER BY v.ordinality
-        LIMIT 1) newest ON true) r),
+      LEFT JOIN (
+        SELECT DISTINCT ON (lp) lp, operation, changed_attnums, attrs,
+               lead(attrs) OVER (PARTITION BY lp ORDER BY ordinality) AS old_attrs
+        FROM zheap.page_versions($1::regclass, $2, 2) WITH ORDINALITY
+        ORDER BY lp, ordinality) newest ON newest.lp = i.lp AND i.slot IS NOT NULL) r),
     'columns', (SELECT coalesce(json_agg(a ORDER BY attnum), '[]') FROM (
       SELECT attnum, attname, attlen, atttypid::regtype AS typname
       FROM pg_attribute

@@ -168,18 +168,18 @@ static Datum changed_columns(Relation rel, const ZValues *a, const ZValues *b)
     return makeArrayResult(array, CurrentMemoryContext);
 }
 
-static void emit_versions(ZResult *result, PageCopy *copy, OffsetNumber offset)
+static void emit_versions(ZResult *result, PageCopy *copy, OffsetNumber offset, int depth,
+                          bool with_lp)
 {
     Relation rel = copy->view.rel;
     ZRow row = zview_row_in(&copy->view, copy->page.data, offset);
-    bool first = true;
 
-    for (int next = 0;; first = false) {
+    for (int next = 0, emitted = 0; emitted < depth; emitted++) {
         const ZEvent *event = next_event(&copy->history, offset, &next);
         bool decodable = can_decode(copy, row, event);
         ZValues after = decodable ? zvalues_of(rel, copy->view.block, zimage_copy(zrow_image(row)))
                                   : (ZValues){0};
-        bool live = first && is_live(row, event);
+        bool live = emitted == 0 && is_live(row, event);
 
         CHECK_FOR_INTERRUPTS();
         if (event == NULL && zrow_is_deleted(row))
@@ -191,6 +191,8 @@ static void emit_versions(ZResult *result, PageCopy *copy, OffsetNumber offset)
         ZValues before =
             compares ? zvalues_of(rel, copy->view.block, zrow_image(row)) : (ZValues){0};
 
+        if (with_lp)
+            zresult_add(result, Int32GetDatum(offset));
         zresult_add_if(result, event != NULL, UInt64GetDatum(event ? event->top : 0));
         zresult_add_text(result, zxid_status_name(event ? event->status : ZXID_FROZEN));
         zresult_add_text(result, event ? zop_name(event->op) : NULL);
@@ -212,7 +214,21 @@ Datum zheap_row_versions(PG_FUNCTION_ARGS)
     PageCopy *copy = copy_page(rel, ItemPointerGetBlockNumberNoCheck(tid));
 
     if (zpage_has_row(copy->page.data, tid->ip_posid))
-        emit_versions(&result, copy, tid->ip_posid);
+        emit_versions(&result, copy, tid->ip_posid, INT_MAX, false);
+    relation_close(rel, AccessShareLock);
+    return (Datum)0;
+}
+
+PG_FUNCTION_INFO_V1(zheap_page_versions);
+Datum zheap_page_versions(PG_FUNCTION_ARGS)
+{
+    ZResult result = zresult_begin(fcinfo);
+    Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_ROWS);
+    PageCopy *copy = copy_page(rel, PG_GETARG_INT64(1));
+
+    for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(copy->page.data); offset++)
+        if (zpage_has_row(copy->page.data, offset))
+            emit_versions(&result, copy, offset, PG_GETARG_INT32(2), true);
     relation_close(rel, AccessShareLock);
     return (Datum)0;
 }
