@@ -1,7 +1,7 @@
 #include "mvcc/loss.h"
 
+#include "mvcc/xid.h"
 #include "shared/dbstats.h"
-#include "shared/xid8.h"
 #include "wal/log.h"
 
 #include "storage/procarray.h"
@@ -26,9 +26,8 @@ void zloss_too_old(ZUndo *undo, Relation table)
 /* Not by its xmin, which one idle transaction holds back for everyone. */
 bool zloss_concerns(Snapshot snapshot, ZXid bound)
 {
-    /* A standby's snapshot keeps all its xids in the second list. */
-    const TransactionId *running = snapshot->takenDuringRecovery ? snapshot->subxip : snapshot->xip;
-    int count = snapshot->takenDuringRecovery ? snapshot->subxcnt : (int)snapshot->xcnt;
+    int count;
+    const TransactionId *running = zsnapshot_running(snapshot, &count);
 
     if (bound >= zxid_widen(snapshot->xmax))
         return true;

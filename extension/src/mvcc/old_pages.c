@@ -15,18 +15,32 @@ typedef struct Entry {
 static Entry entries[KEPT_PAGES];
 static uint64 added;
 
-/* Transactions below xmax only ever end, so their number tells two such snapshots apart. */
+/* The snapshot that they are for. */
 static TransactionId kept_xmax;
-static uint32 kept_running;
-
-static inline uint32 running_count(Snapshot snapshot)
-{
-    return snapshot->takenDuringRecovery ? (uint32)snapshot->subxcnt : snapshot->xcnt;
-}
+static int kept_count;
+static TransactionId *kept_running;
 
 static inline bool is_kept_snapshot(Snapshot snapshot)
 {
-    return added > 0 && snapshot->xmax == kept_xmax && running_count(snapshot) == kept_running;
+    int count;
+    const TransactionId *running = zsnapshot_running(snapshot, &count);
+
+    /* Their number is not enough: a transaction is listed twice while it is being prepared. */
+    return added > 0 && snapshot->xmax == kept_xmax && count == kept_count &&
+           (count == 0 || memcmp(running, kept_running, count * sizeof(TransactionId)) == 0);
+}
+
+static void start_over(Snapshot snapshot)
+{
+    const TransactionId *running = zsnapshot_running(snapshot, &kept_count);
+    Size size = kept_count * sizeof(TransactionId);
+
+    added = 0;
+    kept_xmax = snapshot->xmax;
+    kept_running =
+        kept_running ? repalloc(kept_running, size) : MemoryContextAlloc(TopMemoryContext, size);
+    if (size > 0)
+        memcpy(kept_running, running, size);
 }
 
 const ZOldPage *zold_page_find(ZView *view, Snapshot snapshot)
@@ -49,7 +63,7 @@ bool zold_page_is_due(ZView *view, const ZHistory *history)
 const ZOldPage *zold_page_keep(ZView *view, Snapshot snapshot, const ZOldPage *page)
 {
     if (!is_kept_snapshot(snapshot))
-        added = 0;
+        start_over(snapshot);
     Entry *entry = &entries[added % KEPT_PAGES];
 
     if (entry->page == NULL)
@@ -57,8 +71,7 @@ const ZOldPage *zold_page_keep(ZView *view, Snapshot snapshot, const ZOldPage *p
     *entry->page = *page;
     *entry = (Entry){RelationGetRelid(view->rel), view->rel->rd_locator.relNumber, view->block,
                      entry->page};
-    kept_xmax = snapshot->xmax;
-    kept_running = running_count(snapshot);
+
     added++;
     return entry->page;
 }

@@ -36,6 +36,13 @@ extern ZXidStatus zxid_outcome(ZUndo *undo, ZXid xid);
 
 extern bool zxid_is_mine(ZXid xid);
 
+/* The top-level transactions below its xmax that a snapshot misses; on a standby, with others. */
+static inline const TransactionId *zsnapshot_running(Snapshot snapshot, int *count)
+{
+    *count = snapshot->takenDuringRecovery ? snapshot->subxcnt : (int)snapshot->xcnt;
+    return snapshot->takenDuringRecovery ? snapshot->subxip : snapshot->xip;
+}
+
 extern const char *zxid_status_name(ZXidStatus status);
 
 #endif
