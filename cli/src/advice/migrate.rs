@@ -2,7 +2,7 @@
 
 use super::{cap, size};
 use crate::db::migrate::{Column, Profile};
-use crate::page::{MAX_ROWS, POINTER_BYTES, ROW_HEADER_BYTES};
+use crate::page::{PLAIN_ROWS, POINTER_BYTES, ROW_HEADER_BYTES};
 
 /// A row that would be longer on heap has its largest values moved out of line, on zheap too.
 const TOAST_THRESHOLD: usize = 2032;
@@ -50,9 +50,13 @@ pub fn estimate(profile: &Profile, to: Method) -> Estimate {
     };
     let rows = sizes.len() as f64 * scale;
     let row_bytes = sizes.iter().sum::<usize>() as f64 / sizes.len().max(1) as f64;
+    let mut pages = pages(&sizes, usable) * scale;
+    if to == Method::Heap && profile.server_version_num >= 160_000 {
+        pages = extended_in_bulk(pages.ceil() as u64) as f64;
+    }
     Estimate {
         rows: rows.round() as u64,
-        table_bytes: size::whole_pages(pages(&sizes, usable) * scale),
+        table_bytes: size::whole_pages(pages),
         warnings: warnings(profile, to, rows, row_bytes),
     }
 }
@@ -62,7 +66,19 @@ fn warnings(profile: &Profile, to: Method, rows: f64, row_bytes: f64) -> Vec<Str
     if profile.row_security {
         warnings.push("Row security hides rows from you, so the estimate is too low.".to_owned());
     }
+    if profile.children > 0 {
+        warnings.push(format!(
+            "The tables that inherit from it ({}) are not moved with it: name each of them.",
+            profile.children
+        ));
+    }
     if to == Method::Heap {
+        if !profile.zheap_options.is_empty() {
+            warnings.push(format!(
+                "It loses {}, and moving it back does not restore that.",
+                profile.zheap_options.join(" and ")
+            ));
+        }
         warnings.push(
             "On heap each update leaves a dead row, and the table needs VACUUM and freezing."
                 .to_owned(),
@@ -89,16 +105,25 @@ fn warnings(profile: &Profile, to: Method, rows: f64, row_bytes: f64) -> Vec<Str
     warnings
 }
 
-/// A rewrite fills each page in turn. The last one counts by how full it is.
+/// A rewrite fills each page in turn. The last one counts by how full it is. No table is dense
+/// after a change of method.
 fn pages(sizes: &[usize], usable: usize) -> f64 {
     let (mut full_pages, mut used, mut rows) = (0, 0, 0);
     for size in sizes.iter().map(|size| size + POINTER_BYTES) {
-        if rows > 0 && (used + size > usable || rows == MAX_ROWS) {
+        if rows > 0 && (used + size > usable || rows == PLAIN_ROWS) {
             (full_pages, used, rows) = (full_pages + 1, 0, 0);
         }
         (used, rows) = (used + size, rows + 1);
     }
     f64::from(full_pages) + (used as f64 / usable.max(1) as f64).min(1.0)
+}
+
+/// From PostgreSQL 16, a rewrite doubles heap's file each time, by at most 64 pages.
+fn extended_in_bulk(pages: u64) -> u64 {
+    match pages {
+        1..64 => pages.next_power_of_two(),
+        _ => pages.next_multiple_of(64),
+    }
 }
 
 fn toasted_size(columns: &[Column], values: &[Option<usize>], to: Method) -> usize {

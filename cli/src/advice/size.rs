@@ -2,7 +2,7 @@
 
 use crate::db::heat::Heat;
 use crate::db::tune::Options;
-use crate::page::{BLOCK_SIZE, HEADER_BYTES, MAX_ROWS, SLOT_BYTES, TAIL_BYTES};
+use crate::page::{BLOCK_SIZE, HEADER_BYTES, MAX_ROWS, PLAIN_ROWS, SLOT_BYTES, TAIL_BYTES};
 
 /// A table's live rows, judged from a sample of its pages. Sizes include the line pointer.
 #[derive(Default)]
@@ -65,9 +65,8 @@ pub fn special_bytes(trans_slots: u32) -> usize {
 
 fn rows_per_page(row_bytes: f64, options: Options) -> f64 {
     let usable = usable_bytes(special_bytes(options.trans_slots), options.fillfactor);
-    (usable as f64 / row_bytes)
-        .floor()
-        .clamp(1.0, MAX_ROWS as f64)
+    let most = if options.dense { MAX_ROWS } else { PLAIN_ROWS };
+    (usable as f64 / row_bytes).floor().clamp(1.0, most as f64)
 }
 
 pub fn whole_pages(pages: f64) -> u64 {

@@ -76,6 +76,7 @@ pub fn options(table: &TableCounters) -> Options {
     Options {
         trans_slots: table.trans_slots,
         fillfactor: table.fillfactor,
+        dense: table.dense,
     }
 }
 

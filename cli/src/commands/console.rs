@@ -2,11 +2,11 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::args::Format;
 use crate::output::text::Text;
-use crate::output::{self, ProblemFound, ReaderGone, json};
+use crate::output::{self, ProblemFound, json};
 use crate::report::Report;
 
 pub fn show(report: &impl Report, format: Format) -> Result<()> {
@@ -19,11 +19,9 @@ pub fn show(report: &impl Report, format: Format) -> Result<()> {
 
 /// Shows the report, and exits with 1 if it has a problem, even if nobody read it to its end.
 pub fn show_verdict(report: &impl Report, format: Format, has_problem: bool) -> Result<()> {
-    match show(report, format) {
-        Err(error) if !error.is::<ReaderGone>() => Err(error),
-        _ if has_problem => Err(ProblemFound.into()),
-        result => result,
-    }
+    output::read_or_not(show(report, format))?;
+    ensure!(!has_problem, ProblemFound);
+    Ok(())
 }
 
 /// Shows `plan`, and fails unless `yes` is set or the user agrees to `question`.
@@ -31,8 +29,7 @@ pub fn show_verdict(report: &impl Report, format: Format, has_problem: bool) -> 
 /// JSON and CSV are printed once: here after a refusal, and otherwise by `conclude`.
 pub fn approve(plan: &impl Report, question: &str, yes: bool, format: Format) -> Result<()> {
     if format == Format::Text {
-        // A closed pipe must not turn a change that was asked for into a silent success.
-        show(plan, format).or_else(|error| error.downcast::<ReaderGone>().map(drop))?;
+        output::read_or_not(show(plan, format))?;
     }
     let refusal = if yes {
         return Ok(());

@@ -12,11 +12,13 @@ use crate::report::migrate::{MigrateReport, Migration};
 
 pub async fn run(mut database: Database, args: &Migrate, format: Format) -> Result<()> {
     let session = database.open_zheap().await?;
+    let named = table::resolve(&session, &args.table).await?;
     let mut report = MigrateReport {
         to: args.to.name(),
+        is_partitioned: named.is_partitioned(),
         tables: Vec::new(),
     };
-    for relation in table::find_storage(&session, &args.table).await? {
+    for relation in table::storage(&session, named).await? {
         if relation.amname.as_deref() == Some(report.to) {
             continue;
         }

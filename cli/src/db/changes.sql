@@ -18,4 +18,4 @@ SELECT json_build_object(
     SELECT coalesce(sum(pg_total_relation_size(c.oid) / 8192), 0)
     FROM pg_class c JOIN pg_am am ON am.oid = c.relam
     WHERE am.amname IN ('zheap', 'zheap_undo') AND c.relkind IN ('r', 'm')
-      AND c.relpersistence = 'p'))
+      AND c.relpersistence <> 't'))

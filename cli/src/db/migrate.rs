@@ -16,11 +16,16 @@ const SAMPLE_BLOCKS: u64 = 300;
 pub struct Profile {
     #[serde(skip)]
     pub options: Options,
+    pub server_version_num: u32,
     pub table_bytes: u64,
     /// TOAST and indexes, which are rebuilt too.
     pub other_bytes: u64,
     pub is_populated: bool,
     pub row_security: bool,
+    /// The tables that inherit from it.
+    pub children: u64,
+    /// Those that heap lacks, as `name=value`.
+    pub zheap_options: Vec<String>,
     pub max_undo_bytes: Option<u64>,
     /// AFTER UPDATE or DELETE, for each row.
     pub triggers: Vec<String>,

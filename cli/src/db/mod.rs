@@ -10,6 +10,7 @@ pub mod history;
 pub mod holder;
 pub mod migrate;
 pub mod page;
+mod put_back;
 pub mod row;
 pub mod salvage;
 mod session;

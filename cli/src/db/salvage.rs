@@ -4,14 +4,15 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use tokio_postgres::types::Type;
 
-use super::Session;
-use super::table::Table;
-use crate::output::quote;
+use super::table::{self, Table};
+use super::{Session, put_back};
 
 #[derive(Deserialize, Serialize)]
 pub struct Salvage {
     pub copied_rows: u64,
     pub skipped: Vec<Skipped>,
+    /// What would put the rows back. They are not run.
+    pub statements: Vec<String>,
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -24,18 +25,35 @@ pub struct Skipped {
 
 /// Creates a heap table named `into`, as SQL reads that name. A failure leaves nothing behind.
 pub async fn run(session: &Session, table: &Table, into: &str) -> Result<Salvage> {
-    let parts: Vec<String> = session
+    let mut parts: Vec<String> = session
         .query("SELECT to_json(parse_ident($1))", &[(&into, Type::TEXT)])
         .await
         .context("cannot read the new table's name")?;
-    if matches!(&parts[..], [.., schema, _] if schema == "pg_temp") {
+    if parts.len() == 1 {
+        // Looked up later, a bare name could mean a system catalog.
+        let schema: Option<String> = session
+            .query_on_search_path(
+                "SELECT pg_catalog.to_json(pg_catalog.current_schema())",
+                &[],
+            )
+            .await?;
+        parts.insert(
+            0,
+            schema.context("search_path has no schema to create the table in")?,
+        );
+    }
+    if matches!(&parts[..], [.., schema, _] if schema.starts_with("pg_temp")) {
         bail!("a temporary table would vanish when zheapctl ends");
     }
-    let parts: Vec<String> = parts.iter().map(|part| quote::identifier(part)).collect();
-    let target = parts.join(".");
+    // Not quote::identifier: regclass does not read its escapes.
+    let quoted = parts
+        .iter()
+        .map(|part| format!("\"{}\"", part.replace('"', "\"\"")));
+    let target = quoted.collect::<Vec<_>>().join(".");
 
+    // LIKE would copy NOT NULL, which a row need not satisfy: it may be NOT VALID.
     let create = format!(
-        "CREATE TABLE {target} (LIKE {}) USING heap",
+        "CREATE TABLE {target} USING heap AS TABLE ONLY {} WITH NO DATA",
         table.sql_name()
     );
     let skipped = session
@@ -48,7 +66,9 @@ pub async fn run(session: &Session, table: &Table, into: &str) -> Result<Salvage
         .await
         .with_context(|| format!("cannot salvage {}", table.name))?;
     let count = format!("SELECT pg_catalog.to_json(pg_catalog.count(*)) FROM {target}");
+    let saved = table::resolve(session, &target).await?.table;
     Ok(Salvage {
+        statements: put_back::statements(session, table, &saved).await?,
         copied_rows: session.query_on_search_path(&count, &[]).await?,
         skipped,
     })

@@ -90,6 +90,7 @@ pub struct TableCounters {
     pub table_bytes: Option<u64>,
     pub trans_slots: u32,
     pub fillfactor: u32,
+    pub dense: bool,
     pub n_tup_ins: u64,
     pub n_tup_del: u64,
     pub n_tup_inplace_upd: u64,

@@ -33,6 +33,7 @@ SELECT json_build_object(
       zheap.stat_get_table_bytes(c.oid),
       coalesce(zheap.stat_get_option(c.reloptions, 'trans_slots'), 4),
       coalesce(zheap.stat_get_option(c.reloptions, 'fillfactor'), 100),
+      'dense=on' = ANY (c.reloptions) IS TRUE,
       coalesce(s.n_tup_ins, 0), pg_stat_get_tuples_deleted(c.oid), coalesce(s.n_tup_inplace_upd, 0),
       coalesce(s.moved_no_space + s.moved_index + s.moved_foreign_key + s.moved_trigger, 0),
       coalesce(s.n_tup_grown, 0), coalesce(s.inserted_bytes, 0), coalesce(s.growth_bytes, 0),

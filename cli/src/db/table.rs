@@ -1,10 +1,11 @@
 //! Finds tables by their SQL names.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
-use super::Session;
+use super::{QueryError, Session};
 use crate::output::{escape, quote};
 use crate::page::Attribute;
 
@@ -43,6 +44,10 @@ pub struct Relation {
 }
 
 impl Relation {
+    pub fn is_partitioned(&self) -> bool {
+        self.relkind == 'p'
+    }
+
     fn is_zheap(&self) -> bool {
         self.amname.as_deref() == Some("zheap")
     }
@@ -63,6 +68,14 @@ impl Relation {
 const RESOLVE: &str =
     "SELECT pg_catalog.to_json(pg_catalog.to_regclass($1)::pg_catalog.oid::pg_catalog.int8)";
 
+/// For a qualified name. `to_regclass` needs USAGE on the schema, which `pg_monitor` does not give.
+const RESOLVE_IN_CATALOG: &str = "
+    SELECT to_json((
+        SELECT c.oid::int8
+        FROM parse_ident($1) part, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+        WHERE n.nspname = part[cardinality(part) - 1]::name
+          AND c.relname = part[cardinality(part)]::name))";
+
 /// The zheap table with this name.
 pub async fn find(session: &Session, name: &str) -> Result<Table> {
     resolve(session, name).await?.into_zheap()
@@ -71,7 +84,7 @@ pub async fn find(session: &Session, name: &str) -> Result<Table> {
 /// The same, or the zheap partitions of a partitioned table.
 pub async fn find_with_partitions(session: &Session, name: &str) -> Result<Vec<Table>> {
     let relation = resolve(session, name).await?;
-    if relation.relkind != 'p' {
+    if !relation.is_partitioned() {
         return Ok(vec![relation.into_zheap()?]);
     }
     let mut leaves = partitions(session, &relation.table).await?;
@@ -82,19 +95,28 @@ pub async fn find_with_partitions(session: &Session, name: &str) -> Result<Vec<T
     Ok(leaves.into_iter().map(|leaf| leaf.table).collect())
 }
 
-/// The table or its partitions, whatever their access method.
-pub async fn find_storage(session: &Session, name: &str) -> Result<Vec<Relation>> {
-    let relation = resolve(session, name).await?;
+/// The table or its partitions, if their access method can be changed.
+pub async fn storage(session: &Session, relation: Relation) -> Result<Vec<Relation>> {
+    let name = &relation.table.name;
+    if relation.table.schemaname == "pg_catalog" || relation.amname.as_deref() == Some("zheap_undo")
+    {
+        bail!("{name} belongs to the system, and cannot be moved");
+    }
     match relation.relkind {
         'r' | 'm' => Ok(vec![relation]),
-        'p' => partitions(session, &relation.table).await,
-        _ => bail!("{} is not a table", relation.table.name),
+        'p' => {
+            let leaves = partitions(session, &relation.table).await?;
+            ensure!(!leaves.is_empty(), "{name} has no partition to move");
+            Ok(leaves)
+        }
+        _ => bail!("{name} is not a table"),
     }
 }
 
-/// Every zheap table but the temporary ones, which only their own sessions can read.
+/// Every zheap table that has pages to read here: no temporary one, and on a standby no unlogged one.
 pub async fn all(session: &Session) -> Result<Vec<Table>> {
-    let condition = "am.amname = 'zheap' AND c.relkind IN ('r', 'm') AND c.relpersistence <> 't'";
+    let condition = "am.amname = 'zheap' AND c.relkind IN ('r', 'm') 
+        AND (c.relpersistence = 'p' OR c.relpersistence = 'u' AND NOT pg_is_in_recovery())";
     session.query(&relations(condition), &[]).await
 }
 
@@ -130,11 +152,16 @@ pub async fn check_alterable(session: &Session, table: &Table) -> Result<()> {
 }
 
 /// The server parses `name`, so quoting, case and `search_path` work as they do in SQL.
-async fn resolve(session: &Session, name: &str) -> Result<Relation> {
-    let relid: Option<u32> = session
-        .query_on_search_path(RESOLVE, &[(&name, Type::TEXT)])
-        .await
-        .with_context(|| format!("cannot look up table {name}"))?;
+pub async fn resolve(session: &Session, name: &str) -> Result<Relation> {
+    let relid = match (session.query_on_search_path(RESOLVE, &[(&name, Type::TEXT)])).await {
+        Err(error) if QueryError::has_code(&error, &SqlState::INSUFFICIENT_PRIVILEGE) => {
+            session
+                .query(RESOLVE_IN_CATALOG, &[(&name, Type::TEXT)])
+                .await
+        }
+        result => result,
+    };
+    let relid: Option<u32> = relid.with_context(|| format!("cannot look up table {name}"))?;
     let mut found: Vec<Relation> = session
         .query(&relations("c.oid = $1"), &[(&relid, Type::OID)])
         .await?;

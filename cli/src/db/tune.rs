@@ -11,6 +11,7 @@ use super::table::Table;
 pub struct Options {
     pub trans_slots: u32,
     pub fillfactor: u32,
+    pub dense: bool,
 }
 
 /// The options to set.
@@ -29,6 +30,7 @@ impl Change {
         Options {
             trans_slots: self.trans_slots.unwrap_or(options.trans_slots),
             fillfactor: self.fillfactor.unwrap_or(options.fillfactor),
+            ..options
         }
     }
 
@@ -73,7 +75,8 @@ pub async fn options(session: &Session, table: &Table) -> Result<Options> {
     const OPTIONS: &str = "
         SELECT json_build_object(
             'trans_slots', coalesce(zheap.stat_get_option(reloptions, 'trans_slots'), 4),
-            'fillfactor', coalesce(zheap.stat_get_option(reloptions, 'fillfactor'), 100))
+            'fillfactor', coalesce(zheap.stat_get_option(reloptions, 'fillfactor'), 100),
+            'dense', 'dense=on' = ANY (reloptions) IS TRUE)
         FROM pg_class WHERE oid = $1";
     session.query(OPTIONS, &[(&table.relid, Type::OID)]).await
 }

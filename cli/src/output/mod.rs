@@ -49,6 +49,11 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+/// For output that a verdict or a change follows: a closed pipe must not turn those into success.
+pub fn read_or_not(printed: Result<()>) -> Result<()> {
+    printed.or_else(|error| error.downcast::<ReaderGone>().map(drop))
+}
+
 /// Prints one line on standard error.
 pub fn complain(message: &str) {
     // Unlike `eprintln!`, this cannot panic.

@@ -22,7 +22,9 @@ pub const SLOT_BYTES: usize = 16;
 pub const TAIL_BYTES: usize = 24;
 pub const ROW_HEADER_BYTES: usize = 4;
 
-pub const MAX_ROWS: usize = 291;
+/// The line pointers of a dense table's page, and those of any other, on heap too.
+pub const MAX_ROWS: usize = 1018;
+pub const PLAIN_ROWS: usize = 291;
 pub const MAX_SLOTS: u32 = 128;
 
 /// The `N` bytes at `offset`, if they are there.

@@ -13,6 +13,7 @@ use crate::output::units::bytes;
 #[derive(Serialize)]
 pub struct MigrateReport {
     pub to: &'static str,
+    pub is_partitioned: bool,
     /// The table, or its partitions. Those that use the method already are left out.
     pub tables: Vec<Migration>,
 }
@@ -74,6 +75,13 @@ impl Report for MigrateReport {
             ),
         };
         text.paragraph("", &cost, width);
+        if self.is_partitioned {
+            let later = format!(
+                "Later partitions do not follow: create them USING {}.",
+                self.to
+            );
+            text.line(later);
+        }
         text
     }
 

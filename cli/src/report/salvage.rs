@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::json;
 
 use super::{Report, count};
 use crate::db::salvage::Salvage;
@@ -50,13 +51,22 @@ impl Report for SalvageReport {
             count(pages, "page"),
             count(skipped.len() - pages, "row"),
         ));
-        let rest = "The new table uses heap, and has no index, default, trigger or grant yet.";
+        let rest = "The new table uses heap, and has no index, constraint, default, trigger or \
+                    grant. To replace the source's rows with these, and lose what was skipped:";
         text.paragraph("", rest, width);
+        text.blank();
+        for statement in &self.salvage.statements {
+            text.line(format!("  {statement}"));
+        }
         text
     }
 
     fn csv(&self) -> Result<String> {
         let sections = Sections::default().one("salvage", self)?;
-        sections.many("skipped", &self.salvage.skipped)?.finish()
+        let mut sections = sections.many("skipped", &self.salvage.skipped)?;
+        for statement in &self.salvage.statements {
+            sections = sections.one("statement", &json!({"statement": statement}))?;
+        }
+        sections.finish()
     }
 }

@@ -54,10 +54,12 @@ impl TuneReport {
         let Options {
             trans_slots,
             fillfactor,
+            dense,
         } = plan.options;
+        let dense = if dense { "  dense" } else { "" };
         let name = &plan.table.name;
         text.heading(format!(
-            "{name}  trans_slots {trans_slots}  fillfactor {fillfactor}"
+            "{name}  trans_slots {trans_slots}  fillfactor {fillfactor}{dense}"
         ));
         if let (Some(updates), Some(claims)) = (plan.n_tup_upd, plan.claims) {
             let since = plan.stats_reset.as_deref();

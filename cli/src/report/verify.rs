@@ -59,7 +59,11 @@ impl Report for VerifyReport {
             count(self.checked_blocks, "block"),
             if self.checked_undo { ", and undo" } else { "" },
             match self.faults.len() {
-                0 => "no damage".to_owned(),
+                0 if self.unchecked.is_empty() => "no damage".to_owned(),
+                0 => format!(
+                    "no fault in those, but {} not checked",
+                    self.unchecked.len()
+                ),
                 faults => count(faults, "fault"),
             }
         ));

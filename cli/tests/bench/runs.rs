@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::support::Server;
+use crate::support::{Run, Server, closed_pipe};
 use crate::{TINY, bench_databases, finish, metric, run, steps};
 
 #[test]
@@ -158,4 +158,14 @@ sum = "SELECT sum(n) = 20 FROM t"
     let result = &document["results"][0];
     assert_eq!(steps(result, "zheap-again", "copy")[0]["transactions"], 3);
     assert_eq!(result["sides"]["zheap"]["access_method"], "zheap");
+}
+
+#[test]
+fn a_closed_pipe_does_not_hide_a_failed_check() {
+    let server = Server::without_zheap();
+    let checked = "[[case]]\nchecks.never = \"SELECT false\"";
+    server.write_at_home("wrong.toml", &TINY.replace("[[case]]", checked));
+    let mut unread = run(&server, "wrong.toml");
+    let (_, said) = unread.stdout(closed_pipe()).exits_with(1);
+    assert!(said.contains("never"), "{said}");
 }

@@ -31,3 +31,12 @@ fn only_the_blocks_that_changed_are_counted() {
         since
     );
 }
+
+#[test]
+fn the_total_includes_unlogged_tables() {
+    let server = Server::with_zheap();
+    server.sql("CREATE UNLOGGED TABLE t USING zheap AS SELECT generate_series(1, 29100)");
+    let args = ["changes", "--since", "0/0", "--format", "json"];
+    let report = server.zheapctl(&args).json();
+    assert!(report["total_blocks"].as_u64() >= Some(100));
+}

@@ -1,7 +1,6 @@
 use std::fs::{self, File};
-use std::io;
 
-use crate::support::{Run, Server, line_with};
+use crate::support::{Run, Server, closed_pipe, line_with};
 
 #[test]
 fn help_is_long_because_h_is_the_host() {
@@ -61,8 +60,7 @@ fn a_closed_pipe_is_quiet_but_a_full_disk_is_not() {
         &["verify"],
         &["completions", "zsh"],
     ] {
-        let (_, writer) = io::pipe().unwrap();
-        server.zheapctl(args).stdout(writer).succeeds();
+        server.zheapctl(args).stdout(closed_pipe()).succeeds();
 
         let full = File::options().write(true).open("/dev/full").unwrap();
         server

@@ -1,6 +1,6 @@
 //! What `verify`, `inspect` and `salvage` make of a damaged page.
 
-use crate::support::{Run, Server, csv_records, line_with, parse};
+use crate::support::{Run, Server, closed_pipe, csv_records, line_with, parse};
 
 const BLOCK: u64 = 8192;
 
@@ -101,5 +101,9 @@ fn a_table_that_cannot_be_checked_is_no_pass() {
         .exits_with(2);
     line_with(&text, "NOT CHECKED: public.t");
     line_with(&text, "Checked 1 table");
+    line_with(&text, "but 1 not checked");
     line_with(&error, "lock timeout");
+
+    let mut unread = server.zheapctl(&["verify", "--lock-timeout", "50ms"]);
+    unread.stdout(closed_pipe()).fails_with("lock timeout");
 }

@@ -61,6 +61,7 @@ fn it_warns_first_and_changes_nothing_unasked() {
     }
     let (plan, refusal) = migrate().exits_with(2);
     line_with(&plan, "ALTER TABLE public.t SET ACCESS METHOD zheap;");
+    line_with(&plan, "create them USING zheap");
     line_with(&refusal, "add --yes");
 
     // Interrupted while it waits for its lock, it must not go on in the server.
@@ -75,4 +76,18 @@ fn it_warns_first_and_changes_nothing_unasked() {
 
     line_with(&migrate().arg("--yes").succeeds(), "Moved 1 table to zheap");
     line_with(&migrate().succeeds(), "Nothing to do");
+}
+
+#[test]
+fn it_says_what_it_does_not_move() {
+    let server = Server::with_zheap();
+    server.sql(
+        "CREATE TABLE t (id int); CREATE TABLE heir () INHERITS (t);
+         CREATE TABLE childless (id int) PARTITION BY LIST (id)",
+    );
+    let migrate = |table| server.zheapctl(&["migrate", table, "--to", "zheap", "--dry-run"]);
+    line_with(&migrate("t").succeeds(), "inherit from it (1)");
+    migrate("childless").fails_with("has no partition");
+    migrate("zheap.undo").fails_with("belongs to the system");
+    migrate("pg_class").fails_with("belongs to the system");
 }

@@ -43,6 +43,7 @@ fn a_standby_is_read_and_shows_as_a_holder() {
     let mut server = Server::with_zheap();
     server.configure("zheap.max_undo_size = 64MB", "");
     server.sql("CREATE TABLE t USING zheap AS SELECT generate_series(1, 20000) AS id");
+    server.sql("CREATE UNLOGGED TABLE without_a_file_there (id int) USING zheap");
     let _standby = Standby::start(&server);
     // Of two hosts, the standby is chosen.
     let (host, port, name) = (&server.socket_directory, &server.port, &server.database);

@@ -147,3 +147,15 @@ fn partitions_change_together_under_the_lock_timeout() {
     );
     assert_eq!(changed(), "2");
 }
+
+#[test]
+fn a_monitor_can_name_a_table_in_a_schema_that_is_closed_to_it() {
+    let server = Server::with_zheap();
+    server.sql(r#"CREATE SCHEMA "Sa les"; CREATE TABLE "Sa les".t USING zheap AS SELECT 1"#);
+    let (monitor, name) = (server.monitor(), r#""Sa les".T"#);
+    let run = |args: &[&str]| server.zheapctl(&[args, &["-U", monitor]].concat());
+    line_with(&run(&["tune", name]).succeeds(), "trans_slots 4");
+    line_with(&run(&["verify", name]).succeeds(), "no damage");
+    run(&["inspect", "page", name, "0"]).fails_with("permission denied");
+    run(&["verify", r#""Sa les".other"#]).fails_with("does not exist");
+}

@@ -78,13 +78,13 @@ pub async fn run(connector: Option<Connector>, args: &Run, format: Format) -> Re
             },
         );
     }
-    // Before printing, which fails if the reader has gone.
+    // Before printing, which may fail.
     let saved = suite.journal.finish(&suite.document);
     let faults = suite.faults();
-    output::print(&match format {
+    output::read_or_not(output::print(&match format {
         Format::Json => output::json::document(&suite.document)?,
         _ => report::render(&[suite.document], format.into(), args.all_metrics)?,
-    })?;
+    }))?;
     saved?;
     faults.iter().for_each(|fault| output::complain(fault));
     if !faults.is_empty() || closed.is_err() {

@@ -6,7 +6,9 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 pub use pty::Pty;
-pub use run::{Run, Stream, assert_harmless, assert_within_a_tenth, csv_records, line_with, parse};
+pub use run::{
+    Run, Stream, assert_harmless, assert_within_a_tenth, closed_pipe, csv_records, line_with, parse,
+};
 pub use server::{Server, as_server_user};
 
 /// Only a failing test waits this long.

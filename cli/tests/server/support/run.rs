@@ -144,3 +144,8 @@ fn forward(output: impl Read + Send + 'static, sender: Sender<String>) {
     let mut lines = BufReader::new(output).lines().map_while(Result::ok);
     thread::spawn(move || lines.try_for_each(|line| sender.send(line)));
 }
+
+/// An output whose reader has gone.
+pub fn closed_pipe() -> Stdio {
+    std::io::pipe().unwrap().1.into()
+}
