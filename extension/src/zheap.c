@@ -5,7 +5,7 @@
 #include "hooks.h"
 #include "shared/settings.h"
 #include "shared/shmem.h"
-#include "wal/records.h"
+#include "wal/log.h"
 #include "worker/worker.h"
 
 #include "fmgr.h"
@@ -25,6 +25,7 @@ void _PG_init(void)
     zsettings_define();
     zshmem_register();
     zwal_register();
+    zspace_log_length = zlog_length;
     zlauncher_register();
     zhooks_install();
     zguard_install();

@@ -68,7 +68,8 @@ static void insert_rows(Relation rel, TupleTableSlot **slots, int count, Command
 static bool join_batch(ZInsertBatch *batch, Relation rel, TupleTableSlot *slot)
 {
     ZImage image = zslot_image(slot);
-    bool joins = ztoast_is_trivial(rel, image);
+    /* CREATE INDEX CONCURRENTLY may have begun, and the executor then wants a TID. */
+    bool joins = ztoast_is_trivial(rel, image) && !rel->rd_rel->relhasindex;
 
     /* Rows keep their order. */
     if (joins)

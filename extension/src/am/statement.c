@@ -5,9 +5,9 @@
 
 #include "access/xact.h"
 #include "catalog/pg_proc.h"
+#include "nodes/memnodes.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
 /* A shorter statement is not worth a look at its plan. */
 #define ROWS_BEFORE_BATCHING 16
@@ -56,12 +56,7 @@ static bool constraints_may_tell(Relation rel)
     for (int i = 0; desc->constr && i < desc->constr->num_check; i++)
         if (may_tell(stringToNode(desc->constr->check[i].ccbin), NULL))
             return true;
-    for (int i = 0; i < desc->natts; i++) {
-        Oid type = TupleDescAttr(desc, i)->atttypid;
 
-        if (type >= FirstGenbkiObjectId && DomainHasConstraints(type))
-            return true;
-    }
     return false;
 }
 
@@ -88,8 +83,12 @@ static bool can_batch_inserts(Relation rel, CommandId cid, bool bulk)
 {
     QueryDesc *query = zstatement->query;
 
-    /* The plan depends on every function in it that is not the server's own. */
-    if (query->plannedstmt->invalItems != NIL || rel->rd_rel->relhasindex)
+    /*
+     * The plan depends on every function in it that is not the server's own, but not on those in a
+     * domain's checks. Each use of a domain leaves a callback on the query's memory.
+     */
+    if (query->plannedstmt->invalItems != NIL || query->estate->es_query_cxt->reset_cbs != NULL ||
+        rel->rd_rel->relhasindex)
         return false;
     if (bulk)
         return query->dest->mydest == DestIntoRel || query->dest->mydest == DestTransientRel;

@@ -34,13 +34,14 @@ static void set_new_filelocator(Relation rel, const RelFileLocator *locator, cha
 static void relation_vacuum(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 {
     bool logged = strcmp(RelationGetRelationName(rel), ZUNDO_LOGGED_NAME) == 0;
-    ZUndo *undo = zundo_open(logged ? ZUNDO_LOGGED : ZUNDO_UNLOGGED, false);
+    ZUndo *undo = zdiscard_lock(logged ? ZUNDO_LOGGED : ZUNDO_UNLOGGED, true);
 
-    if (RelationGetRelid(undo->file) != RelationGetRelid(rel))
+    if (undo == NULL || RelationGetRelid(undo->file) != RelationGetRelid(rel))
         refuse();
     ZRoundResult round = zdiscard_round(undo, true, NULL);
 
-    zspace_shrink(undo->space, undo->file, 0);
+    zspace_shrink(undo, 0);
+    zdiscard_unlock(undo);
     compat_update_relstats(rel, undo->space->nblocks, 0, 0, false, (TransactionId)round.mark,
                            InvalidMultiXactId);
 }

@@ -86,7 +86,7 @@ static int list_dead_pointers(ZView *view, ItemPointerData *tids)
 /* Unlocks the page, after telling the visibility and free space maps of it. */
 static void finish_page(ZView *view, const ZPruneResult *result, int ndead)
 {
-    Size space = zpage_free_space(view->page, zpage_likely_max_rows(view->page));
+    Size space = zpage_free_space(view->page, 0);
 
     if (result->all_visible && ndead == 0)
         zprune_set_all_visible(view, result->conflict);

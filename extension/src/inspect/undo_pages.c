@@ -3,6 +3,7 @@
  */
 #include "inspect/faults.h"
 #include "inspect/undo_state.h"
+#include "undo/meta.h"
 #include "worker/survey.h"
 
 #include "access/xlog.h"
@@ -22,7 +23,7 @@ static const char *find_problem(UndoPage *page)
     char *data = page->copy.data;
 
     if (PageIsNew(data))
-        return NULL;
+        return page->block < zmeta_read(page->undo)->length ? "it has only zeroes" : NULL;
     if (DataChecksumsEnabled() &&
         pg_checksum_page(data, page->block) != ((PageHeader)data)->pd_checksum)
         return "it fails its checksum";
@@ -57,13 +58,18 @@ static void each_store(void (*visit)(UndoPage *, void *), void *state)
     }
 }
 
+static bool is_empty(UndoPage *page)
+{
+    return PageIsNew(page->copy.data) || zundo_used(page->copy.data) == 0;
+}
+
 static const char *kind_of(UndoPage *page)
 {
     if (page->problem)
         return "damaged";
     if (page->block == ZUNDO_META_BLOCK)
         return "meta";
-    if (PageIsNew(page->copy.data))
+    if (is_empty(page))
         return "empty";
     return page->survey.is_overflow ? "overflow" : "records";
 }
@@ -77,7 +83,7 @@ static void list_pages(UndoPage *page, void *state)
 
     for (; read_page(page); page->block++) {
         bool tracked = page->undo->space != NULL && page->block != ZUNDO_META_BLOCK;
-        bool sound = !page->problem && !PageIsNew(data);
+        bool sound = !page->problem && !is_empty(page);
         bool has_xids = sound && page->block != ZUNDO_META_BLOCK;
         ZUndoBlock entry = tracked ? zspace_entry(page->undo->space, page->block) : (ZUndoBlock){0};
 

@@ -48,6 +48,9 @@ Size zpage_free_space(Page page, int max_rows)
     /* An empty page can be set up again with fewer slots. */
     if (PageGetMaxOffsetNumber(page) == 0)
         return MaxHeapTupleSize;
+    if (max_rows == 0)
+        max_rows =
+            PageGetMaxOffsetNumber(page) > ZPAGE_PLAIN_ROWS ? ZPAGE_MAX_ROWS : ZPAGE_PLAIN_ROWS;
     return zpage_next_free(page, 0, max_rows) == InvalidOffsetNumber ? 0 : zpage_gap(page);
 }
 

@@ -117,14 +117,8 @@ extern const char *zpage_problem(Page page);
 /* The line pointer that an insert would take after `after`, or InvalidOffsetNumber. */
 extern OffsetNumber zpage_next_free(Page page, OffsetNumber after, int max_rows);
 
-/* The space for new rows, as the free space map should know it. */
+/* The space for new rows, as the free space map should know it. A `max_rows` of 0 is guessed. */
 extern Size zpage_free_space(Page page, int max_rows);
-
-/* For hints, where the table's option is not at hand. */
-static inline int zpage_likely_max_rows(Page page)
-{
-    return PageGetMaxOffsetNumber(page) > ZPAGE_PLAIN_ROWS ? ZPAGE_MAX_ROWS : ZPAGE_PLAIN_ROWS;
-}
 
 extern void zpage_add_row(Page page, OffsetNumber offset, ZImage image);
 extern void zpage_grow_row(Page page, OffsetNumber offset, Size space);

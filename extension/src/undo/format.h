@@ -48,6 +48,8 @@ typedef struct ZUndoMeta {
     ZXid mark; /* xids below are visible to all, and their aborted records rolled back */
     ZXid lost; /* records of xids below may have been discarded by force */
     TimestampTz lost_time;
+    BlockNumber length; /* every block below has been set up, so one of zeroes is damaged */
+    uint32 reserved;
     uint32 lost_by_user; /* or else by the cap */
     uint16 nstamps;
     uint16 nranges;

@@ -10,9 +10,11 @@
  * Every table of the database depends on this page, so its loss must not be fatal. A lower mark is
  * safe while pg_xact reaches back to it, and the undo above it that is gone counts as lost.
  */
-static void improvise(ZUndo *undo, bool damaged)
+static void improvise(ZUndo *undo, Page page)
 {
     ZUndoMeta *meta = &undo->meta;
+    BlockNumber length = zundo_length(undo);
+    bool damaged = !PageIsNew(page) || length > 1;
 
     if (damaged && !undo->meta_damaged) {
         zdbstats_count(ZDB_CORRUPTION_ERRORS, 1);
@@ -23,10 +25,11 @@ static void improvise(ZUndo *undo, bool damaged)
     undo->meta_damaged = damaged;
     meta->mark = Max(zundo_mark(undo), zxid_widen(undo->frozen_xid));
 
-    /* A page of zeroes may be new or wiped. Undo written since the start shows that it is new. */
-    meta->lost =
-        damaged || undo->space == NULL ? zxid_next() : pg_atomic_read_u64(&undo->space->lost);
-    meta->lost_time = GetCurrentTimestamp();
+    meta->length = damaged ? length : 0;
+    if (damaged) {
+        meta->lost = zxid_next();
+        meta->lost_time = GetCurrentTimestamp();
+    }
 }
 
 static Buffer lock_and_read(ZUndo *undo, int mode)
@@ -43,7 +46,7 @@ static Buffer lock_and_read(ZUndo *undo, int mode)
         undo->meta_damaged = false;
         break;
     case ZMETA_DAMAGED:
-        improvise(undo, !PageIsNew(page));
+        improvise(undo, page);
         break;
     case ZMETA_UNKNOWN_VERSION:
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

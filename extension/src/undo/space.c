@@ -2,6 +2,7 @@
 
 #include "shared/dbstats.h"
 #include "shared/stop.h"
+#include "undo/store.h"
 
 #include "access/xlog.h"
 #include "catalog/storage_xlog.h"
@@ -10,6 +11,8 @@
 
 /* Writers should not wait for a scan of a huge file. */
 #define BLOCKS_PER_LOCK 16384
+
+void (*zspace_log_length)(ZUndo *undo, BlockNumber old, BlockNumber length);
 
 static dshash_table *table(void)
 {
@@ -57,10 +60,21 @@ static void ensure_init_fork(Relation file)
     XLogFlush(XactLastRecEnd);
 }
 
+/* An extension that ran out of disk, or met a crash, may have got part of the way. */
+static void fill_up_to(Relation file, BlockNumber length)
+{
+    BlockNumber present = file_length(file);
+
+    if (present < length)
+        compat_extend(RelationGetSmgr(file), present, (int)(length - present));
+}
+
 static void load(ZUndoSpace *space, Relation file, const ZUndoMeta *meta)
 {
-    BlockNumber nblocks = file_length(file);
+    BlockNumber nblocks = meta->length;
 
+    /* Blocks that have been cut off come back as zeroes, to be found damaged. */
+    fill_up_to(file, nblocks);
     ensure_capacity(space, Max(nblocks, 1));
     space->open = dsa_allocate0(zshmem_area(), MaxBackends * sizeof(BlockNumber));
     for (BlockNumber block = 1; block < nblocks; block++)
@@ -128,25 +142,24 @@ static BlockNumber take_free(ZUndoSpace *space, ZXid xid, uint32 *closings)
     return taken;
 }
 
-/* New blocks are zeroes, which is a valid free page and a valid meta page, so this needs no WAL. */
-static void extend(ZUndoSpace *space, Relation file)
+static void extend(ZUndo *undo)
 {
+    ZUndoSpace *space = undo->space;
     /* Whoever held the lock has changed the length; the caller looks again. */
     if (!LWLockAcquireOrWait(&space->file_lock, LW_EXCLUSIVE))
         return;
 
     BlockNumber nblocks = space->nblocks;
-    BlockNumber count = Min(nblocks / 16 + 2, MAX_EXTENSION);
+    BlockNumber count = nblocks == 0 ? 1 : Min(nblocks / 16 + 2, MAX_EXTENSION);
 
-    if (!RelationIsPermanent(file))
-        ensure_init_fork(file);
-
-    /* An extension that ran out of disk may have got part of the way. */
-    BlockNumber present = Min(file_length(file), nblocks + count);
-
-    if (present < nblocks + count)
-        compat_extend(RelationGetSmgr(file), present, (int)(nblocks + count - present));
+    if (!RelationIsPermanent(undo->file))
+        ensure_init_fork(undo->file);
+    fill_up_to(undo->file, nblocks + count);
     zstop("undo-extend");
+    zspace_log_length(undo, nblocks, nblocks + count);
+    /* A meta page of zeroes is valid only while it is alone. */
+    if (nblocks == 0)
+        XLogFlush(space->meta_lsn);
 
     LWLockAcquire(&space->lock, LW_EXCLUSIVE);
     ensure_capacity(space, nblocks + count);
@@ -155,12 +168,12 @@ static void extend(ZUndoSpace *space, Relation file)
     LWLockRelease(&space->file_lock);
 }
 
-BlockNumber zspace_allocate(ZUndoSpace *space, Relation file, ZXid xid, uint32 *closings)
+BlockNumber zspace_allocate(ZUndo *undo, ZXid xid, uint32 *closings)
 {
     BlockNumber block;
 
-    while ((block = take_free(space, xid, closings)) == InvalidBlockNumber)
-        extend(space, file);
+    while ((block = take_free(undo->space, xid, closings)) == InvalidBlockNumber)
+        extend(undo);
     zdbstats_count(ZDB_WRITTEN_BLOCKS, 1);
     return block;
 }
@@ -254,8 +267,10 @@ void zspace_wait_for_pins(void)
     }
 }
 
-void zspace_shrink(ZUndoSpace *space, Relation file, BlockNumber keep)
+void zspace_shrink(ZUndo *undo, BlockNumber keep)
 {
+    ZUndoSpace *space = undo->space;
+    Relation file = undo->file;
     LWLockAcquire(&space->file_lock, LW_EXCLUSIVE);
     LWLockAcquire(&space->lock, LW_EXCLUSIVE);
     BlockNumber before = space->nblocks;
@@ -265,9 +280,11 @@ void zspace_shrink(ZUndoSpace *space, Relation file, BlockNumber keep)
     space->first_free = Min(space->first_free, Max(space->nblocks, 1));
     LWLockRelease(&space->lock);
 
-    if (space->nblocks < before && space->nblocks < file_length(file)) {
+    if (space->nblocks < before)
+        zspace_log_length(undo, before, space->nblocks);
+    if (space->nblocks > 0 && space->nblocks < file_length(file)) {
         zspace_wait_for_pins();
-        /* The mark that freed the blocks must outlast them. */
+        /* The new length, and the mark that freed the blocks, must outlast them. */
         XLogFlush(space->meta_lsn);
         zstop("shrink-before");
         RelationTruncate(file, space->nblocks);

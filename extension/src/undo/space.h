@@ -70,6 +70,11 @@ typedef struct ZUndoSpace {
     TimestampTz last_warning_time; /* not locked: a second warning does no harm */
 } ZUndoSpace;
 
+struct ZUndo;
+
+/* Sets up the blocks from `old` on, if any, and records the new length. It is wal/'s to supply. */
+extern void (*zspace_log_length)(struct ZUndo *undo, BlockNumber old, BlockNumber length);
+
 /* Finds or makes the entry for an undo file. `meta` is what its meta page says. */
 extern ZUndoSpace *zspace_attach(Relation file, const ZUndoMeta *meta);
 
@@ -84,7 +89,7 @@ static inline ZUndoBlock *zspace_blocks(ZUndoSpace *space)
  * for records, asked for with `closings`, closes the backend's previous one, and is open while
  * `closings` keeps the value given.
  */
-extern BlockNumber zspace_allocate(ZUndoSpace *space, Relation file, ZXid xid, uint32 *closings);
+extern BlockNumber zspace_allocate(struct ZUndo *undo, ZXid xid, uint32 *closings);
 
 extern void zspace_close_all(ZUndoSpace *space);
 /* A copy of the block's entry, with no flags if it is free or not there. */
@@ -108,7 +113,7 @@ extern void zspace_update(ZUndoSpace *space, BlockNumber block, const ZUndoBlock
 extern ZUndoBlock zspace_free(ZUndoSpace *space, BlockNumber block);
 
 /* Gives free blocks at the end back to the file system, keeping at least `keep` blocks. */
-extern void zspace_shrink(ZUndoSpace *space, Relation file, BlockNumber keep);
+extern void zspace_shrink(struct ZUndo *undo, BlockNumber keep);
 
 /* Returns and resets `high_water`. */
 extern BlockNumber zspace_take_high_water(ZUndoSpace *space);

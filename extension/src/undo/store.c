@@ -232,10 +232,10 @@ static BlockNumber allocate_temp(ZUndo *undo, ZXid xid)
 
 Buffer zundo_new_page(ZUndo *undo, ZXid xid, ZUndoPageKind kind)
 {
-    BlockNumber block = undo->kind == ZUNDO_TEMP
-                            ? allocate_temp(undo, xid)
-                            : zspace_allocate(undo->space, undo->file, xid,
-                                              kind == ZUNDO_RECORDS ? &undo->tail_closings : NULL);
+    BlockNumber block =
+        undo->kind == ZUNDO_TEMP
+            ? allocate_temp(undo, xid)
+            : zspace_allocate(undo, xid, kind == ZUNDO_RECORDS ? &undo->tail_closings : NULL);
 
     undo->cap_checked = false;
     return ReadBufferExtended(undo->file, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);

@@ -17,23 +17,21 @@ typedef enum ZUndoKind {
 
 typedef struct ZUndo {
     ZUndoKind kind;
+    TransactionId frozen_xid; /* the file's relfrozenxid, which is no newer than the mark */
     bool valid;
+    bool cap_checked; /* since the last page was taken */
 
     /* Not from the relcache, so that it can be used under buffer locks. */
     Relation file;
-
-    TransactionId frozen_xid; /* its relfrozenxid, which is no newer than the mark */
 
     /* NULL for temporary undo and during recovery, which use `meta` instead. */
     ZUndoSpace *space;
 
     /* The page that this backend appends to. `tail_newest` is 0 if there is none. */
     BlockNumber tail;
+    uint32 tail_closings;
     ZXid tail_birth;
     ZXid tail_newest;
-    uint32 tail_closings;
-
-    bool cap_checked; /* since the last page was taken */
 
     /* The last record appended, without its payload. */
     ZLink last_link;

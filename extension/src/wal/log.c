@@ -1,5 +1,7 @@
 #include "wal/log.h"
 
+#include "undo/meta.h"
+
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "access/xloginsert.h"
@@ -257,6 +259,24 @@ void zlog_meta(ZUndo *undo, Buffer buffer)
     pg_atomic_write_u64(&undo->space->lost, meta->lost);
     END_CRIT_SECTION();
     UnlockReleaseBuffer(buffer);
+}
+
+void zlog_wipe_block(ZUndo *undo, BlockNumber block)
+{
+    Buffer buffer = ReadBufferExtended(undo->file, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);
+
+    zlog_wipe(undo, buffer, 0);
+    UnlockReleaseBuffer(buffer);
+}
+
+void zlog_length(ZUndo *undo, BlockNumber old, BlockNumber length)
+{
+    for (BlockNumber block = Max(old, 1); block < length; block++)
+        zlog_wipe_block(undo, block);
+    Buffer buffer = zmeta_lock(undo);
+
+    undo->meta.length = length;
+    zlog_meta(undo, buffer);
 }
 
 void zlog_logical(Relation table, ZOp op, HeapTuple old_tuple, HeapTuple new_tuple)

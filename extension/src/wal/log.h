@@ -52,8 +52,14 @@ extern void zlog_all_visible(Relation table, Buffer buffer);
 /* Makes an undo page an empty page of records, which no link to it takes for its own. */
 extern void zlog_wipe(ZUndo *undo, Buffer buffer, ZXid birth);
 
+/* The same for a block that nobody uses, without reading it. */
+extern void zlog_wipe_block(ZUndo *undo, BlockNumber block);
+
 /* Writes `undo->meta` to the page from zmeta_lock, tells the other backends, and releases it. */
 extern void zlog_meta(ZUndo *undo, Buffer buffer);
+
+/* Serves zspace_log_length. */
+extern void zlog_length(ZUndo *undo, BlockNumber old, BlockNumber length);
 
 /* For logical decoding only. Either tuple may be NULL. */
 extern void zlog_logical(Relation table, ZOp op, HeapTuple old_tuple, HeapTuple new_tuple);

@@ -205,8 +205,7 @@ static void redo_prune(Redo *redo)
     Buffer buffer = redo->buffers[ZWAL_TABLE];
 
     if (BufferIsValid(buffer)) {
-        Size space =
-            zpage_free_space(BufferGetPage(buffer), zpage_likely_max_rows(BufferGetPage(buffer)));
+        Size space = zpage_free_space(BufferGetPage(buffer), 0);
 
         release(redo, ZWAL_TABLE);
         XLogRecordPageWithFreeSpace(compat_block_locator(XLogRecGetBlock(record, ZWAL_TABLE)),

@@ -80,7 +80,7 @@ BlockNumber zcap_discard(bool force, BlockNumber keep, bool by_user)
     }
     for (int i = 0; i < count; i++) {
         if (by_user)
-            zspace_shrink(stores[i]->space, stores[i]->file, 0);
+            zspace_shrink(stores[i], 0);
         zdiscard_unlock(stores[i]);
     }
     return freed + lost;

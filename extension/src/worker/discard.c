@@ -44,22 +44,28 @@ ZUndo *zdiscard_lock(ZUndoKind kind, bool wait)
     if (undo == NULL)
         return NULL;
     Oid relid = RelationGetRelid(undo->file);
+    LOCKTAG tag = zdiscard_lock_tag(relid);
 
+    /* This keeps DROP EXTENSION off. */
     if (wait)
-        LockRelationOid(relid, ZDISCARD_LOCK);
-    else if (!ConditionalLockRelationOid(relid, ZDISCARD_LOCK))
+        LockRelationOid(relid, AccessShareLock);
+    else if (!ConditionalLockRelationOid(relid, AccessShareLock))
         return NULL;
 
     undo = zundo_open(kind, true);
-    if (undo != NULL && RelationGetRelid(undo->file) == relid)
+    if (undo != NULL && RelationGetRelid(undo->file) == relid &&
+        LockAcquire(&tag, ZDISCARD_LOCK, false, !wait) != LOCKACQUIRE_NOT_AVAIL)
         return undo;
-    UnlockRelationOid(relid, ZDISCARD_LOCK);
+    UnlockRelationOid(relid, AccessShareLock);
     return NULL;
 }
 
 void zdiscard_unlock(ZUndo *undo)
 {
-    UnlockRelationOid(RelationGetRelid(undo->file), ZDISCARD_LOCK);
+    LOCKTAG tag = zdiscard_lock_tag(RelationGetRelid(undo->file));
+
+    LockRelease(&tag, ZDISCARD_LOCK, false);
+    UnlockRelationOid(RelationGetRelid(undo->file), AccessShareLock);
 }
 
 static bool must_stop(Round *round)
@@ -98,15 +104,6 @@ static void set_damaged(ZUndo *undo, BlockNumber block, ZUndoBlock entry)
     entry.blocker = 0;
     entry.flags = ZBLOCK_USED | ZBLOCK_CLOSED | ZBLOCK_SURVEYED | ZBLOCK_DAMAGED;
     zspace_update(undo->space, block, &entry);
-}
-
-/* Damage that nobody needs any more must not be found again, by us or by a backup. */
-static void repair(ZUndo *undo, BlockNumber block)
-{
-    Buffer buffer = ReadBufferExtended(undo->file, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);
-
-    zlog_wipe(undo, buffer, 0);
-    UnlockReleaseBuffer(buffer);
 }
 
 static ZXid roll_back_survey(Round *round)
@@ -223,7 +220,8 @@ static bool settle_damage(Round *round, ZXid horizon)
             swept = zsweep(round->undo, scan.entry.newest, horizon, sweep_must_stop, round);
         if (scan.entry.newest >= swept)
             return false;
-        repair(round->undo, scan.block);
+        /* It must not be found again, by us or by a backup. */
+        zlog_wipe_block(round->undo, scan.block);
         scan.entry.flags ^= ZBLOCK_DAMAGED | ZBLOCK_CLEAN;
         zspace_update(scan.space, scan.block, &scan.entry);
     }
@@ -252,7 +250,7 @@ static bool is_free(Round *round, BlockNumber block, ZUndoBlock entry, ZXid mark
 
     if (!survey(round, block, true)) {
         if (clean)
-            repair(round->undo, block);
+            zlog_wipe_block(round->undo, block);
         else
             set_damaged(round->undo, block, entry);
         return clean;

@@ -6,8 +6,19 @@
 
 #include "undo/store.h"
 
-/* Whoever runs a round, or shrinks the file, holds this lock on the undo relation. */
-#define ZDISCARD_LOCK ShareUpdateExclusiveLock
+/*
+ * Whoever runs a round, or shrinks the file, holds this lock. It is not on the undo relation, which
+ * an idle transaction may have locked by ANALYZE.
+ */
+#define ZDISCARD_LOCK ExclusiveLock
+
+static inline LOCKTAG zdiscard_lock_tag(Oid undo_relid)
+{
+    LOCKTAG tag;
+
+    SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, undo_relid, 0);
+    return tag;
+}
 
 /* Returns the store, locked; NULL if it does not exist or, without `wait`, is busy. */
 extern ZUndo *zdiscard_lock(ZUndoKind kind, bool wait);

@@ -116,7 +116,7 @@ void zsurvey_copy(ZUndo *undo, BlockNumber block, Page page, bool deletes, ZSurv
     memset(survey, 0, offsetof(ZSurvey, visits));
     survey->is_overflow = zundo_page_is(page, ZUNDO_OVERFLOW);
     survey->newest = zundo_tail(page)->newest;
-    if (!(has_records || survey->is_overflow || PageIsNew(page)) ||
+    if (!(has_records || survey->is_overflow || (PageIsNew(page) && undo->kind == ZUNDO_TEMP)) ||
         !zxid_is_plausible(survey->newest) || zundo_tail(page)->birth > survey->newest)
         survey->damaged = true;
     else if (has_records)

@@ -70,7 +70,7 @@ static void visit_page(TableVisit *table, const ZVisit *visit)
     zrollback_page(&view);
     table->rolled_back = true;
     bool pruned = zprune_if_due(&view, table->unindexed, table->counters) || visit->aborted == 0;
-    Size space = zpage_free_space(view.page, zpage_likely_max_rows(view.page));
+    Size space = zpage_free_space(view.page, 0);
 
     zview_close(&view);
     if (pruned) {

@@ -76,14 +76,15 @@ static void renew_transaction(void)
 /* A long round must hold up neither CREATE INDEX CONCURRENTLY nor a VACUUM of the undo relation. */
 static bool between_blocks(void)
 {
-    LOCKTAG tag;
+
+    LOCKTAG rounds = zdiscard_lock_tag(locked_undo.relId);
 
     if (!TimestampDifferenceExceeds(GetCurrentTransactionStartTimestamp(), GetCurrentTimestamp(),
                                     POLL_MS))
         return false;
     renew_transaction();
-    SET_LOCKTAG_RELATION(tag, locked_undo.dbId, locked_undo.relId);
-    return must_give_way() || LockHasWaiters(&tag, ZDISCARD_LOCK, true);
+
+    return must_give_way() || LockHasWaiters(&rounds, ZDISCARD_LOCK, true);
 }
 
 static void leave_slot(int code, Datum unused)
@@ -132,7 +133,10 @@ static bool work_on(ZUndoKind kind, bool window_ends)
     ZUndoSpace *space = undo->space;
 
     locked_undo = undo->file->rd_lockInfo.lockRelId;
-    LockRelationIdForSession(&locked_undo, ZDISCARD_LOCK);
+    LOCKTAG rounds = zdiscard_lock_tag(locked_undo.relId);
+
+    LockRelationIdForSession(&locked_undo, AccessShareLock);
+    (void)LockAcquire(&rounds, ZDISCARD_LOCK, true, false);
     zdiscard_unlock(undo);
 
     space->wants_worker = false;
@@ -147,9 +151,10 @@ static bool work_on(ZUndoKind kind, bool window_ends)
 
         /* The margin keeps a steady load from cutting and extending the file by turns. */
         if (need == 0 || space->nblocks > 2 * need + SPARE_BLOCKS)
-            zspace_shrink(space, undo->file, need + need / 2);
+            zspace_shrink(undo, need + need / 2);
     }
-    UnlockRelationIdForSession(&locked_undo, ZDISCARD_LOCK);
+    LockRelease(&rounds, ZDISCARD_LOCK, true);
+    UnlockRelationIdForSession(&locked_undo, AccessShareLock);
     return busy;
 }
 

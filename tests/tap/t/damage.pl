@@ -90,7 +90,22 @@ is(quarantined(), 1, 'and no other');
 is(sql($node, 'SELECT count(*) FROM zheap.verify_undo()'), 0, 'the undo page is repaired');
 sql($node, 'DROP TABLE orphan');
 
-# The same while the writer may still commit, which makes the undo needless.
+# An undo page of zeroes, and a file that has lost its end, look like free space.
+for my $cut (0, 1)
+{
+    create('orphan');
+    sql($node, 'BEGIN; UPDATE orphan SET v = 1 WHERE k = 250; ROLLBACK');
+    $block = undo_block_of('orphan', 2);
+    my $file = $node->data_dir . '/' . sql($node, q{SELECT pg_relation_filepath('zheap.undo')});
+    overwrite($node, [ 'zheap.undo', $block, 0, "\0" x 8192 ]);
+    truncate $file, $block * 8192 or die $! if $cut;
+    is(sql($node, 'SELECT min(blkno) FROM zheap.verify_undo()'), $block, 'verify_undo finds lost undo');
+    is(discard(), 0, 'the discard goes on');
+    like(error_of($node, 'SELECT v FROM orphan WHERE k = 250'), qr/in quarantine/, 'and the aborted row stays hidden');
+    sql($node, 'DROP TABLE orphan');
+}
+
+# A damaged undo page while its writer may still commit, which makes the undo needless.
 sql($node, q{BEGIN; UPDATE sound SET v = 5 WHERE k = 1; PREPARE TRANSACTION 'open'});
 overwrite($node, [ 'zheap.undo', undo_block_of('sound', 0), $magic, 'xx' ]);
 discard();

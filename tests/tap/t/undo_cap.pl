@@ -25,7 +25,7 @@ sql(
 my $digest = q{SELECT md5(string_agg(pad, '' ORDER BY k)) FROM t};
 
 # The default: writers go on, behind a forgotten snapshot and an idle transaction with an xid.
-my $idle = open_session($node, 'BEGIN; SELECT pg_current_xact_id()');
+my $idle = open_session($node, 'BEGIN; SELECT pg_current_xact_id(); ANALYZE zheap.undo');
 my $reader = open_reader($node);
 my ($written, $peak) = (undo_bytes($node, 'written'), 0);
 sql($node, 'DELETE FROM t WHERE k = 1');
