@@ -18,16 +18,37 @@ static void keep_row(ZRowWalk *walk)
     tuplestore_puttupleslot(walk->state, walk->slot);
 }
 
-static const char *insert_statement(Oid target)
+/* The columns to copy, by name. The target computes its generated ones itself. */
+static const char *column_list(Relation rel, Oid target)
+{
+    StringInfoData list;
+
+    initStringInfo(&list);
+    for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++) {
+        Form_pg_attribute att = TupleDescAttr(RelationGetDescr(rel), i);
+        const char *name = NameStr(att->attname);
+        AttrNumber number = get_attnum(target, name);
+
+        if (att->attisdropped || (number > 0 && get_attgenerated(target, number)))
+            continue;
+
+        appendStringInfo(&list, "%s%s", list.len > 0 ? ", " : "", quote_identifier(name));
+    }
+    return list.data;
+}
+
+static const char *insert_statement(Relation rel, Oid target)
 {
     const char *name = get_rel_name(target);
 
     if (name == NULL)
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
                 errmsg("relation with OID %u does not exist", target));
-    return psprintf(
-        "INSERT INTO %s OVERRIDING SYSTEM VALUE SELECT * FROM salvaged_rows",
-        quote_qualified_identifier(get_namespace_name(get_rel_namespace(target)), name));
+    const char *columns = column_list(rel, target);
+
+    return psprintf("INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM salvaged_rows",
+                    quote_qualified_identifier(get_namespace_name(get_rel_namespace(target)), name),
+                    *columns ? psprintf("(%s)", columns) : "", columns);
 }
 
 PG_FUNCTION_INFO_V1(zheap_salvage);
@@ -36,7 +57,7 @@ Datum zheap_salvage(PG_FUNCTION_ARGS)
     ZFaults faults = {zresult_begin(fcinfo)};
     Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_ROWS);
     BlockNumber nblocks = RelationGetNumberOfBlocks(rel);
-    const char *statement = insert_statement(PG_GETARG_OID(1));
+    const char *statement = insert_statement(rel, PG_GETARG_OID(1));
     Tuplestorestate *batch = tuplestore_begin_heap(false, false, work_mem);
     EphemeralNamedRelationData named = {
         .md = {.name = "salvaged_rows",

@@ -170,7 +170,7 @@ static void judge_lost_overflow(Walk *walk, ZXid bound)
     bool seen = lens->kind == ZLENS_LATEST;
 
     if (lens->kind == ZLENS_SNAPSHOT)
-        seen = !zloss_concerns(lens->snapshot, bound);
+        seen = !zloss_concerns(walk->view->undo, lens->snapshot, bound);
     else if (lens->kind == ZLENS_HORIZON)
         seen = GlobalVisTestIsRemovableFullXid(lens->horizon, FullTransactionIdFromU64(bound));
     if (seen)

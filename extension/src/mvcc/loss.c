@@ -24,7 +24,7 @@ void zloss_too_old(ZUndo *undo, Relation table)
 }
 
 /* Not by its xmin, which one idle transaction holds back for everyone. */
-bool zloss_concerns(Snapshot snapshot, ZXid bound)
+bool zloss_concerns(ZUndo *undo, Snapshot snapshot, ZXid bound)
 {
     int count;
     const TransactionId *running = zsnapshot_running(snapshot, &count);
@@ -33,7 +33,7 @@ bool zloss_concerns(Snapshot snapshot, ZXid bound)
         return true;
     for (int i = 0; i < count; i++)
         if (zxid_widen(running[i]) <= bound && TransactionIdDidCommit(running[i]))
-            return true;
+            return zxid_widen(snapshot->xmax) <= zmeta_read(undo)->after_loss;
     return false;
 }
 
@@ -42,6 +42,7 @@ void zloss_stamp_table(ZUndo *undo, Relation table, ZXid bound)
     Buffer buffer = zmeta_lock(undo);
 
     zmeta_add_stamp(&undo->meta, RelationGetRelid(table), bound);
+    undo->meta.after_loss = zxid_next();
     zlog_meta(undo, buffer);
 }
 
@@ -52,7 +53,7 @@ void zloss_check_table(ZUndo *undo, Relation table, Snapshot snapshot)
     const ZUndoMeta *meta = undo->space ? zmeta_lists(undo) : zmeta_read(undo);
     ZXid bound = unlikely(meta->nstamps > 0) ? zmeta_stamp_of(meta, RelationGetRelid(table)) : 0;
 
-    if (bound != 0 && zloss_concerns(snapshot, bound))
+    if (bound != 0 && zloss_concerns(undo, snapshot, bound))
         zloss_too_old(undo, table);
 }
 

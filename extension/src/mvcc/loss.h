@@ -11,8 +11,8 @@
 /* Raises error 72000. */
 extern void zloss_too_old(ZUndo *undo, Relation table) __attribute__((noreturn));
 
-/* Whether the snapshot misses some committed transaction up to `bound`. */
-extern bool zloss_concerns(Snapshot snapshot, ZXid bound);
+/* Whether the snapshot may miss a lost transaction, of which `bound` is the highest. */
+extern bool zloss_concerns(ZUndo *undo, Snapshot snapshot, ZXid bound);
 
 /* Refuses the table, from now on, to the snapshots that `bound` concerns. */
 extern void zloss_stamp_table(ZUndo *undo, Relation table, ZXid bound);

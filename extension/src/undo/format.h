@@ -45,8 +45,9 @@ typedef struct ZPageRange {
 
 /* On the page and in WAL, the used entries of the two lists follow each other directly. */
 typedef struct ZUndoMeta {
-    ZXid mark; /* xids below are visible to all, and their aborted records rolled back */
-    ZXid lost; /* records of xids below may have been discarded by force */
+    ZXid mark;       /* xids below are visible to all, and their aborted records rolled back */
+    ZXid lost;       /* records of xids below may have been discarded by force */
+    ZXid after_loss; /* assigned only after every lost transaction had ended */
     TimestampTz lost_time;
     BlockNumber length; /* every block below has been set up, so one of zeroes is damaged */
     uint32 reserved;

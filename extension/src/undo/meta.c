@@ -27,7 +27,7 @@ static void improvise(ZUndo *undo, Page page)
 
     meta->length = damaged ? length : 0;
     if (damaged) {
-        meta->lost = zxid_next();
+        meta->lost = meta->after_loss = zxid_next();
         meta->lost_time = GetCurrentTimestamp();
     }
 }

@@ -64,11 +64,13 @@ static Size list_candidates(ZUndo **stores, int nstores, Candidate **result)
 /* A reader must be able to tell a lost record from damage before any is overwritten. */
 static void announce_loss(Force *force, ZUndo *undo, ZXid newest)
 {
-    if (force->announced[undo->kind] && newest < pg_atomic_read_u64(&undo->space->lost))
+    if (force->announced[undo->kind] && newest < pg_atomic_read_u64(&undo->space->lost) &&
+        (!force->candidate->is_overflow || undo->meta.after_loss == zxid_next()))
         return;
     Buffer buffer = zmeta_lock(undo);
 
     undo->meta.lost = Max(undo->meta.lost, Max(newest, force->likely_last) + 1);
+    undo->meta.after_loss = zxid_next();
     undo->meta.lost_time = GetCurrentTimestamp();
     undo->meta.lost_by_user = force->by_user;
     zlog_meta(undo, buffer);

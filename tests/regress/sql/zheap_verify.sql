@@ -43,6 +43,11 @@ SELECT count(*) FROM zheap.salvage('checked', 'saved');
 SELECT count(*), (SELECT count(*) FROM (TABLE checked EXCEPT ALL TABLE saved) d) FROM saved;
 SELECT * FROM zheap.salvage('checked', 'checked');
 SELECT * FROM zheap.salvage('checked', 'lied');
+CREATE TEMP TABLE derived (a int GENERATED ALWAYS AS IDENTITY, b int GENERATED ALWAYS AS (a * 2) STORED) USING zheap;
+INSERT INTO derived DEFAULT VALUES;
+CREATE TEMP TABLE rederived (LIKE derived INCLUDING ALL);
+SELECT count(*) FROM zheap.salvage('derived', 'rederived');
+TABLE rederived;
 -- Whoever checks, an index's code runs with its owner's rights.
 CREATE ROLE regress_checker IN ROLE pg_monitor;
 CREATE ROLE regress_author;

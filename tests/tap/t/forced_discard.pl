@@ -96,6 +96,13 @@ is(sql($node, "SET enable_seqscan = off; $find"), 0, 'and others do not');
 is(sql($node, 'BEGIN; UPDATE t SET v = -1 WHERE k = 5; CLUSTER t USING t_pkey; SELECT v FROM t WHERE k = 5; ROLLBACK'),
     -1, 'a transaction reads the table that it has rewritten');
 is(sql($node, 'CLUSTER t USING t_pkey; SELECT sum(v) FROM t'), 2674, 'and CLUSTER keeps the rows');
-$_->quit for $idle, $reader;
+
+# The forgotten transaction commits at last. It is older than what was lost, but no part of it.
+crowd(0);
+sql($node, 'SELECT zheap.discard_undo(force => true); SELECT pg_current_xact_id()');
+my $late = open_reader($node);
+$idle->query_safe('COMMIT');
+is(attempt($late, 'SELECT sum(v) FROM t'), 2774, 'a snapshot from after the loss does not fail then');
+$_->quit for $idle, $reader, $late;
 
 done_testing();
