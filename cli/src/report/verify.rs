@@ -69,7 +69,9 @@ impl Report for VerifyReport {
         ));
         if !self.faults.is_empty() {
             let next = "zheapctl inspect page TABLE BLOCK shows a damaged page, zheapctl salvage \
-                        saves the readable rows, and REINDEX mends a fault of an index alone.";
+                        saves the readable rows, and REINDEX mends a fault of an index alone. \
+                        But entries that point to missing rows may mean that the table lost them: \
+                        compare it with a backup first.";
             text.paragraph("next: ", next, width);
         }
         text

@@ -93,6 +93,19 @@ fn a_bad_line_pointer_costs_only_its_row() {
 }
 
 #[test]
+fn a_lost_page_is_not_blamed_on_the_index_alone() {
+    let server = server_with_twins();
+    server.sql("CREATE INDEX ON t (id)");
+    server.damage("t", BLOCK, &[0; BLOCK as usize], false);
+    let text = server.zheapctl(&["verify", "t"]).finds_problem();
+    line_with(&text, "points to row (1,1)");
+    line_with(
+        &text.replace('\n', " "),
+        "may mean that the table lost them",
+    );
+}
+
+#[test]
 fn a_table_that_cannot_be_checked_is_no_pass() {
     let server = server_with_twins();
     let _lock = server.session("BEGIN; LOCK t");
