@@ -102,7 +102,7 @@ const UNDO: Group = Group {
         counter("zheap_undo_corruption_errors_total", "corruption_errors",
             "Times that damage was met in a table or in undo."),
         gauge("zheap_undo_quarantined_pages", "quarantined_pages",
-            "Undo pages that are set aside because of damage."),
+            "Table pages that are unreadable because damage kept their rollback from finishing."),
         gauge("zheap_undo_frozen_xid_age", "frozen_xid_age",
             "Age of the discard mark, in transactions."),
         gauge("zheap_undo_worker_running",

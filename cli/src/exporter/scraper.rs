@@ -38,6 +38,9 @@ enum Part {
 
 type Parts = mpsc::UnboundedSender<(String, Part)>;
 
+/// Whether the server is a standby, and its databases.
+type Listing = (bool, BTreeSet<String>);
+
 /// What is remembered of a database between scrapes.
 #[derive(Default)]
 struct Known {
@@ -52,7 +55,7 @@ pub struct Scraper<'a> {
     args: &'a Exporter,
     sampler: &'a Sampler,
     databases: BTreeMap<String, Known>,
-    lister: Option<JoinHandle<Result<(bool, BTreeSet<String>)>>>,
+    lister: Option<JoinHandle<Result<Listing>>>,
     trouble: Trouble,
 }
 
