@@ -161,7 +161,7 @@ fn overflow_slots_are_shown_and_long_chains_are_cut_only_in_text() {
 #[test]
 fn a_rollback_is_pending_until_the_undo_is_discarded() {
     let mut server = server_with_accounts();
-    server.configure("zheap.worker_naptime = '1h'", "");
+    server.configure("zheap.max_workers = 0", "");
     let xid = server.sql(
         "BEGIN; UPDATE accounts SET balance = 9 WHERE id = 1 RETURNING pg_current_xact_id();
          ROLLBACK",
