@@ -151,9 +151,15 @@ ZOptions zoptions_of(Relation rel)
 {
     Oid altered = zoptions_pending.relid;
 
-    if (OidIsValid(altered) &&
-        (altered == RelationGetRelid(rel) || altered == rel->rd_rel->relrewrite))
+    if (OidIsValid(altered) && altered == rel->rd_rel->relrewrite)
         return parse(zoptions_pending.options);
+    if (altered == RelationGetRelid(rel)) {
+        ZOptions options = parse(zoptions_pending.options);
+
+        /* An event trigger may use the table before it is rewritten. */
+        options.dense ^= zoptions_pending.rewrites;
+        return options;
+    }
     return parse(stored_options(RelationGetRelid(rel)));
 }
 
@@ -315,6 +321,8 @@ void zoptions_after_statement(void)
     CommandCounterIncrement();
     if (zoptions_pending.options != NIL)
         store_options(zoptions_pending.relid, zoptions_pending.options);
-    if (zoptions_pending.rewrites)
+    if (zoptions_pending.rewrites) {
+        zoptions_pending.rewrites = false;
         compat_rewrite_table(zoptions_pending.relid);
+    }
 }

@@ -18,7 +18,7 @@ typedef struct ZOptionChange {
     const char *new_table; /* the name of a table being created, or... */
     Oid relid;             /* ...a table being altered */
     List *options;         /* all of ours that it will have */
-    bool rewrites;         /* its pages must be made anew */
+    bool rewrites;         /* `dense` has changed, and its pages are yet to be made anew */
 } ZOptionChange;
 
 /* The change that the running statement makes; the utility hook saves and restores it. */

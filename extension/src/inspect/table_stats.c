@@ -133,6 +133,8 @@ Datum zheap_stat_reset(PG_FUNCTION_ARGS)
     }
     Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_NOTHING);
 
+    /* So that it has a time of reset, even with nothing counted yet. */
+    (void)zcounters_for(RelationGetRelid(rel), NULL);
     zcounters_reset(RelationGetRelid(rel));
     if (OidIsValid(rel->rd_rel->reltoastrelid))
         zcounters_reset(rel->rd_rel->reltoastrelid);

@@ -28,7 +28,7 @@ const char *zpage_problem(Page page)
         header->pd_lower % sizeof(ItemIdData) != 0 ||
         (PageIsEmpty(page) && header->pd_upper != header->pd_special))
         return "its header is inconsistent";
-    return NULL;
+    return (zpage_tail(page)->flags & ZPAGE_QUARANTINED) ? ZPAGE_QUARANTINE_TEXT : NULL;
 }
 
 OffsetNumber zpage_next_free(Page page, OffsetNumber after, int max_rows)

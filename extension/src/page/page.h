@@ -37,11 +37,15 @@ typedef struct ZLink {
 #define ZLINK_COMMITTED 0x0001 /* saves a look at pg_xact */
 #define ZLINK_PROXY 0x0002     /* written by someone else; its owner must not add to it */
 
+#define ZPAGE_QUARANTINED 0x01
+#define ZPAGE_QUARANTINE_TEXT                                                                      \
+    "it is in quarantine, because aborted changes could not be taken off it"
+
 typedef struct ZPageTail {
     uint64 changes;    /* numbers every change, which orders the records of different slots */
     ZXid overflow_xid; /* the newest xid on the first overflow page */
     BlockNumber overflow_block;
-    uint8 flags; /* none yet */
+    uint8 flags;
     uint8 version;
     uint16 magic;
 } ZPageTail;

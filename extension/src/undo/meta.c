@@ -88,8 +88,7 @@ void zmeta_refuse_quarantined(const ZUndoMeta *meta, Relation table, BlockNumber
 {
     if (zmeta_is_quarantined(meta, table->rd_rel->reltablespace, table->rd_locator.relNumber,
                              block))
-        zheap_damaged(table, block,
-                      "it is in quarantine, because aborted changes could not be taken off it");
+        zheap_damaged(table, block, ZPAGE_QUARANTINE_TEXT);
 }
 
 bool zmeta_add_quarantine(ZUndoMeta *meta, Oid tablespace, Oid file, BlockNumber block)

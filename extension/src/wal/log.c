@@ -221,6 +221,16 @@ void zlog_all_visible(Relation table, Buffer buffer)
     END_CRIT_SECTION();
 }
 
+void zlog_quarantine(Relation table, Buffer buffer)
+{
+    START_CRIT_SECTION();
+    zpage_tail(BufferGetPage(buffer))->flags |= ZPAGE_QUARANTINED;
+    MarkBufferDirty(buffer);
+    if (RelationNeedsWAL(table))
+        log_newpage_buffer(buffer, false);
+    END_CRIT_SECTION();
+}
+
 void zlog_wipe(ZUndo *undo, Buffer buffer, ZXid birth)
 {
     char data[VARINT_MAX];

@@ -49,6 +49,8 @@ extern void zlog_overflow(Relation table, Buffer buffer, ZUndo *undo, Buffer ove
 /* The server's own record leaves the page's LSN alone, which would hide it from changed_blocks. */
 extern void zlog_all_visible(Relation table, Buffer buffer);
 
+extern void zlog_quarantine(Relation table, Buffer buffer);
+
 /* Makes an undo page an empty page of records, which no link to it takes for its own. */
 extern void zlog_wipe(ZUndo *undo, Buffer buffer, ZXid birth);
 

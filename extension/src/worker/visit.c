@@ -106,12 +106,26 @@ static bool quarantine(ZUndo *undo, const ZVisit *visit)
     return added;
 }
 
+/* A page that looks sound says so itself too, in case the meta page is lost. */
+static void flag_page(void *state)
+{
+    TableVisit *table = state;
+    Buffer buffer = ReadBuffer(table->rel, table->next->block);
+
+    LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+    if (!PageIsNew(BufferGetPage(buffer)) && zpage_problem(BufferGetPage(buffer)) == NULL)
+        zlog_quarantine(table->rel, buffer);
+    UnlockReleaseBuffer(buffer);
+}
+
 /* Returns false if the page must hold the mark back. */
 static bool handle_damage(TableVisit *table, const ErrorData *error)
 {
     bool stranded = table->next->aborted != 0 && !table->rolled_back;
     bool settled = !stranded || quarantine(table->undo, table->next);
 
+    if (stranded)
+        (void)zattempt(flag_page, table, ZCATCH_DAMAGE);
     ereport(
         WARNING, errcode(ERRCODE_DATA_CORRUPTED),
         errmsg("could not %s block %u of relation \"%s\": %s", stranded ? "roll back" : "compact",

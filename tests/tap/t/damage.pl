@@ -88,6 +88,9 @@ is(sql($node, 'SELECT sum(v) FROM sound'), 0, 'nor other rollbacks');
 like(error_of($node, 'SELECT v FROM orphan WHERE k = 250'), qr/in quarantine/, 'the page that it named is found');
 is(quarantined(), 1, 'and no other');
 is(sql($node, 'SELECT count(*) FROM zheap.verify_undo()'), 0, 'the undo page is repaired');
+overwrite($node, [ 'zheap.undo', 0, 24, 'xx' ]);
+discard();
+like(error_of($node, 'SELECT v FROM orphan WHERE k = 250'), qr/in quarantine/, 'the quarantine outlasts the meta page');
 sql($node, 'DROP TABLE orphan');
 
 # An undo page of zeroes, and a file that has lost its end, look like free space.
