@@ -60,6 +60,7 @@ SELECT count(*) FROM zheap.verify('lied');
 SELECT sum(live_rows) FROM zheap.page_summary('lied');
 SELECT * FROM zheap.salvage('lied', 'saved');
 SELECT zheap.page_image('lied', 0);
+SELECT * FROM zheap.page_versions('lied', 0, 1);
 SET ROLE regress_author;
 SELECT * FROM zheap.verify('checked');
 SELECT * FROM zheap.page_summary('checked');
