@@ -44,7 +44,7 @@
 /* Files */
 
 #if PG_VERSION_NUM < 160000
-#include "utils/relfilenodemap.h"
+
 typedef RelFileNode RelFileLocator;
 typedef RelFileNodeBackend RelFileLocatorBackend;
 #define rd_locator rd_node
@@ -55,12 +55,12 @@ typedef RelFileNodeBackend RelFileLocatorBackend;
 #define relation_set_new_filelocator relation_set_new_filenode
 #define GetNewRelFileNumber GetNewRelFileNode
 typedef PGAlignedBlock PGIOAlignedBlock;
-#define RelidByRelfilenumber RelidByRelfilenode
+
 #define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
 #define compat_change_locator(change) ((change)->data.tp.relnode)
 #define compat_block_locator(block) ((block)->rnode)
 #else
-#include "utils/relfilenumbermap.h"
+
 #include "varatt.h"
 #define compat_change_locator(change) ((change)->data.tp.rlocator)
 #define compat_block_locator(block) ((block)->rlocator)

@@ -252,7 +252,8 @@ static void decode_full(ZCursor *in, ZUndoRecord *record)
     record->xact_since = record->change - (record->first ? 0 : cursor_varint(in));
     record->cid_since = record->change - (record->first ? 0 : cursor_varint(in));
     record->occupant = record->first ? record->prev : cursor_link(in, record->xid);
-    in->bad |= record->xid - record->top > PG_INT32_MAX || record->top == 0;
+    in->bad |=
+        record->xid - record->top > PG_INT32_MAX || record->top == 0 || !OidIsValid(record->file);
 }
 
 static bool decode_short(ZUndoDecoder *decoder, int recno, uint64 distance, ZUndoRecord *record)

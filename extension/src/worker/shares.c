@@ -1,6 +1,7 @@
 #include "worker/shares.h"
 
 #include "shared/counters.h"
+#include "worker/visit.h"
 
 /* A block's list ends with an invalid relid. */
 typedef struct Share {
@@ -29,7 +30,7 @@ static dsa_pointer make_list(const ZSurvey *survey, bool rollback_pending)
     int used = 0;
 
     for (const ZFileBytes *file = survey->files; file < survey->files + survey->nfiles; file++) {
-        shares[used] = (Share){RelidByRelfilenumber(file->tablespace, file->file), file->bytes,
+        shares[used] = (Share){zvisit_table_of(file->tablespace, file->file), file->bytes,
                                rollback_pending ? file->aborted_bytes : 0};
         used += OidIsValid(shares[used].relid);
     }

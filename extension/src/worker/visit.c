@@ -16,7 +16,8 @@
 #include "utils/fmgroids.h"
 
 /*
- * Not RelidByRelfilenumber: it may remember a miss from before the table's creator committed.
+ * Not RelidByRelfilenumber: it may remember a miss from before the table's creator committed, and
+ * fails if a temporary table has the same number.
  * With `dropped_by_us`, looks instead for a file that the current transaction has given up.
  */
 static Oid table_with_file(const ZVisit *visit, bool dropped_by_us)
@@ -47,6 +48,11 @@ static Oid table_with_file(const ZVisit *visit, bool dropped_by_us)
     systable_endscan(scan);
     table_close(catalog, AccessShareLock);
     return relid;
+}
+
+Oid zvisit_table_of(Oid tablespace, Oid file)
+{
+    return table_with_file(&(ZVisit){tablespace, file}, false);
 }
 
 typedef struct TableVisit {

@@ -13,6 +13,9 @@ extern ZXid zvisit_pages(ZUndo *undo, const ZVisit *visits, int count);
 /* The same for visits to one file. Returns false if they must be tried again. */
 extern bool zvisit_file(ZUndo *undo, const ZVisit *visits, int count, BlockNumber *nblocks);
 
+/* The zheap table that has the file now, or InvalidOid. */
+extern Oid zvisit_table_of(Oid tablespace, Oid file);
+
 /* Ends the quarantine of files that are gone. */
 extern void zvisit_release_dropped(ZUndo *undo);
 

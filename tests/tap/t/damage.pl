@@ -115,6 +115,15 @@ discard();
 is(sql($node, q{COMMIT PREPARED 'open'; SELECT sum(v) FROM sound}), 5, 'a commit needs no undo');
 is(discard() . ' ' . quarantined(), '0 0', 'and nothing goes into quarantine');
 
+# A record that names no file. It has a byte each for kind and offset, 2 for its xid, then 3 more.
+create('orphan');
+sql($node, 'BEGIN; DELETE FROM orphan WHERE k = 1; ROLLBACK');
+$block = undo_block_of('orphan', 0);
+my $start = sql($node, "SELECT 8192 - used_bytes + 26 FROM zheap.undo_pages() WHERE blkno = $block AND NOT is_unlogged");
+overwrite($node, [ 'zheap.undo', $block, $start + 7, "\x80\x80\0" ]);
+is(discard() . ' ' . quarantined(), '0 1', 'a record without a file is damage');
+sql($node, 'DROP TABLE orphan');
+
 # A damaged overflow page, with the slot of an aborted transaction.
 create('crowded');
 sql($node, "BEGIN; UPDATE crowded SET v = 1 WHERE k = $_; PREPARE TRANSACTION 'p$_'") for 1, 2;
