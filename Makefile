@@ -71,7 +71,7 @@ DURATION ?= 30
 ROUNDS ?= 50
 PGXS_TESTS = $(WITH_SERVER) $(MAKE) --no-print-directory -C tests
 DEFAULT_AM = default_table_access_method = $(AM)
-PARTS = regress isolation tap cli lockstep differential durability damage dashboards monitor
+PARTS = regress isolation tap cli lockstep differential durability damage dashboards monitor ansible
 
 .PHONY: test $(PARTS:%=test-%) test-damage-long test-differential-long
 test: $(PARTS:%=test-%)
@@ -133,7 +133,7 @@ test-durability-long: test-durability
 MEASURED = sizes tpcb discard bulk-update throughput rollback long-transaction sqlsmith undo-cap changed-blocks
 
 .PHONY: accept $(MEASURED:%=accept-%) accept-top accept-decoder accept-valgrind
-accept: $(MEASURED:%=accept-%) accept-exporter accept-alert accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
+accept: $(MEASURED:%=accept-%) accept-exporter accept-alert accept-ansible accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
 
 $(MEASURED:%=accept-%): accept-%: deps
 	@$(NEED) python $(filter sqlsmith,$*)
@@ -218,14 +218,31 @@ accept-exporter: deps
 	cargo build $(CARGO_FLAGS) --release
 	$(MONITOR) tests/monitor/scale.py
 
+# The Ansible collection. Ansible and Python find it through a link under $(COLLECTIONS).
+
+ANSIBLE_BIN = $(ZHEAP_CACHE)/ansible/bin
+COLLECTIONS = $(CURDIR)/tests/ansible/collections
+ANSIBLE_PYTEST = PYTHONPATH='$(COLLECTIONS)' ANSIBLE_COLLECTIONS_PATH='$(COLLECTIONS)' \
+  $(ANSIBLE_BIN)/pytest -q -p no:cacheprovider
+
+.PHONY: collection accept-ansible
+collection:
+	@$(NEED) ansible
+
+test-ansible: deps collection
+	$(WITH_SERVER) env $(ANSIBLE_PYTEST) tests/ansible/test_*.py
+
+accept-ansible: collection dist
+	$(ANSIBLE_PYTEST) -vv --exitfirst tests/ansible/on_guest.py
+
 # Linters
 
 C_SOURCES = $(shell find extension -name '*.[ch]')
-SCRIPTS = $(shell grep -rlE '^..(/usr/bin/env bash|/bin/(ba)?sh|shellcheck shell=)' .ci tests)
+SCRIPTS = $(shell grep -rlE '^..(/usr/bin/env bash|/bin/(ba)?sh|shellcheck shell=)' .ci ansible tests)
 LINTERS = $(ZHEAP_CACHE)/linters/bin
 
-.PHONY: lint lint-c lint-rust lint-shell lint-python
-lint: lint-c lint-rust lint-shell lint-python
+.PHONY: lint lint-c lint-rust lint-shell lint-python lint-ansible
+lint: lint-c lint-rust lint-shell lint-python lint-ansible
 
 # To clang-tidy the server's headers are system headers, so that their macros raise nothing.
 lint-c: deps
@@ -248,6 +265,12 @@ lint-shell:
 lint-python:
 	@$(NEED) python-linters dashboards
 	$(LINTERS)/ruff check .
-	$(LINTERS)/ruff format --check tests dashboards
+	$(LINTERS)/ruff format --check ansible tests dashboards
 	$(LINTERS)/mypy
 	$(LINTERS)/mypy --python-executable $(GENERATOR) dashboards/generator
+
+lint-ansible: collection
+	@$(NEED) python-linters
+	cd ansible && PATH='$(ANSIBLE_BIN)':"$$PATH" ansible-lint --offline --profile production
+	MYPYPATH='$(COLLECTIONS)' $(LINTERS)/mypy \
+	  --package ansible_collections.zheap.deploy.plugins

@@ -1,0 +1,6 @@
+---
+- name: Deploy the server
+  ansible.builtin.import_tasks: server.yml
+
+- name: Create the databases
+  ansible.builtin.import_tasks: databases.yml

@@ -1,0 +1,1 @@
+../../../../dashboards/grafana/provisioning/dashboards/zheap.yml

@@ -1,0 +1,1 @@
+../../../../dashboards/grafana/provisioning/datasources/zheap.yml

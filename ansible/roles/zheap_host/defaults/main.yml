@@ -1,0 +1,2 @@
+---
+zheap_host_transparent_hugepages: never

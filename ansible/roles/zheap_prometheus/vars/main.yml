@@ -1,0 +1,2 @@
+---
+zheap_prometheus_address: "{{ zheap_prometheus_listen | zheap.deploy.address('zheap_prometheus_listen') }}"
