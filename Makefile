@@ -62,6 +62,19 @@ demo-top: deps cli
 clean:
 	rm -rf build
 
+# Packages, in build/dist/. See docs/installing.md.
+
+.PHONY: dist accept-dist
+dist:
+	@$(NEED) compiler rust jq debhelper $(if $(wildcard /usr/include/postgresql/*/server),,debian-15)
+	cargo build $(CARGO_FLAGS) --release
+	tests/dist/build '$(CARGO_TARGET_DIR)/release/zheapctl'
+
+accept-dist:
+	@$(NEED) debian-15
+	@$(MAKE) --no-print-directory dist
+	tests/dist/accept
+
 # Tests
 
 AM ?= zheap
@@ -133,7 +146,7 @@ test-durability-long: test-durability
 MEASURED = sizes tpcb discard bulk-update throughput rollback long-transaction sqlsmith undo-cap changed-blocks
 
 .PHONY: accept $(MEASURED:%=accept-%) accept-top accept-decoder accept-valgrind
-accept: $(MEASURED:%=accept-%) accept-exporter accept-alert accept-ansible accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
+accept: $(MEASURED:%=accept-%) accept-dist accept-exporter accept-alert accept-ansible accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
 
 $(MEASURED:%=accept-%): accept-%: deps
 	@$(NEED) python $(filter sqlsmith,$*)
@@ -257,6 +270,12 @@ lint-rust:
 	@$(NEED) compiler rust rust-linters
 	cargo fmt --check --manifest-path cli/Cargo.toml
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+
+.PHONY: lint-version
+lint: lint-version
+lint-version:
+	@$(NEED) jq
+	tests/dist/version
 
 lint-shell:
 	@$(NEED) shellcheck

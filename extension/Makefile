@@ -1,6 +1,7 @@
 MODULE_big = zheap
 EXTENSION = zheap
-DATA = sql/zheap--1.0.sql
+# The install script, and the upgrade scripts zheap--OLD--NEW.sql.
+DATA = $(wildcard sql/zheap--*.sql)
 PGFILEDESC = "zheap - in-place updates with undo"
 
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))

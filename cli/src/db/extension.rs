@@ -5,8 +5,12 @@ use anyhow::{Result, bail};
 use super::Session;
 use crate::output;
 
-/// The version of the extension whose SQL objects the queries use.
-const UNDERSTOOD: &str = "1.0";
+/// The version of the extension whose SQL objects the queries use. A patch release changes none.
+const UNDERSTOOD: &str = concat!(
+    env!("CARGO_PKG_VERSION_MAJOR"),
+    ".",
+    env!("CARGO_PKG_VERSION_MINOR")
+);
 
 const INSTALLED: &str = "
     SELECT json_build_array(current_database(),
