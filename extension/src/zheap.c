@@ -1,6 +1,7 @@
 /*
  * zheap: a table access method that updates rows in place and keeps old versions in undo.
  */
+#include "am/callbacks.h"
 #include "am/guard.h"
 #include "hooks.h"
 #include "shared/settings.h"
@@ -29,4 +30,5 @@ void _PG_init(void)
     zlauncher_register();
     zhooks_install();
     zguard_install();
+    zplanning_install();
 }

@@ -18,7 +18,10 @@ extern void zindex_delete_callbacks(TableAmRoutine *routine);
 extern void zvacuum_callbacks(TableAmRoutine *routine);
 extern void zrewrite_callbacks(TableAmRoutine *routine);
 extern void zstorage_callbacks(TableAmRoutine *routine);
+extern void zplanning_callbacks(TableAmRoutine *routine);
 
 extern const TableAmRoutine *zheap_routine(void);
+
+extern void zplanning_install(void);
 
 #endif

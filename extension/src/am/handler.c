@@ -29,6 +29,7 @@ const TableAmRoutine *zheap_routine(void)
     zvacuum_callbacks(&routine);
     zrewrite_callbacks(&routine);
     zstorage_callbacks(&routine);
+    zplanning_callbacks(&routine);
     return &routine;
 }
 

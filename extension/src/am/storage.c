@@ -1,15 +1,11 @@
 /*
- * A table's files: creating, emptying, copying and sizing them.
+ * A table's files: creating, emptying and copying them.
  */
 #include "am/callbacks.h"
-#include "am/options.h"
 #include "mvcc/rollback.h"
 
 #include "access/multixact.h"
 #include "catalog/storage_xlog.h"
-
-/* Below this, the planner takes a table that was never analyzed to be this long. */
-#define ASSUMED_BLOCKS 10
 
 static void set_new_filelocator(Relation rel, const RelFileLocator *locator, char persistence,
                                 TransactionId *frozen_xid, MultiXactId *min_multi)
@@ -49,27 +45,10 @@ static void copy_data(Relation rel, const RelFileLocator *locator)
     GetHeapamTableAmRoutine()->relation_copy_data(rel, locator);
 }
 
-static void estimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *rows,
-                          double *all_visible)
-{
-    /* The guess for a new table is arbitrary, so let it be heap's, and give the same plans. */
-    if (rel->rd_rel->reltuples < 0 && RelationGetNumberOfBlocks(rel) < ASSUMED_BLOCKS) {
-        GetHeapamTableAmRoutine()->relation_estimate_size(rel, widths, pages, rows, all_visible);
-        return;
-    }
-    table_block_relation_estimate_size(rel, widths, pages, rows, all_visible,
-                                       ZPAGE_NEED(ZIMAGE_HEADER),
-                                       ZPAGE_CAPACITY(ZPAGE_DEFAULT_SLOTS));
-    if (rel->rd_rel->reltuples < 0)
-        *rows = Min(*rows,
-                    (double)*pages * (zoptions_of(rel).dense ? ZPAGE_MAX_ROWS : ZPAGE_PLAIN_ROWS));
-}
-
 void zstorage_callbacks(TableAmRoutine *routine)
 {
     routine->relation_set_new_filelocator = set_new_filelocator;
     routine->relation_nontransactional_truncate = nontransactional_truncate;
     routine->relation_copy_data = copy_data;
     routine->relation_size = table_block_relation_size;
-    routine->relation_estimate_size = estimate_size;
 }
