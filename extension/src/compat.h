@@ -172,13 +172,13 @@ static inline Snapshot compat_toast_snapshot(SnapshotData *storage)
 /* Before 17 there is no reading ahead, and no stream is ever begun. */
 #if PG_VERSION_NUM < 170000
 typedef struct ReadStream ReadStream;
-#define compat_begin_stream(rel, strategy, callback, state) ((void)(callback), (ReadStream *)NULL)
+typedef BlockNumber (*ReadStreamBlockNumberCB)(ReadStream *stream, void *state, void *data);
+#define COMPAT_HAS_STREAMS false
+#define read_stream_begin_relation(...) NULL
 #define read_stream_next_buffer(stream, data) InvalidBuffer
 #define read_stream_end(stream) ((void)0)
 #else
-#define compat_begin_stream(rel, strategy, callback, state)                                        \
-    read_stream_begin_relation(READ_STREAM_SEQUENTIAL, strategy, rel, MAIN_FORKNUM, callback,      \
-                               state, 0)
+#define COMPAT_HAS_STREAMS true
 #endif
 
 #if PG_VERSION_NUM < 170000
@@ -192,15 +192,17 @@ typedef struct ReadStream ReadStream;
 #endif
 
 /*
- * Bitmap scans: until 17 the executor walks the bitmap, from 18 the access method does. This
- * defines the callbacks over `load(scan, block, offsets, count)`, where a negative count means the
- * whole page, and `next(scan, slot)`.
+ * Bitmap scans: until 17 the executor walks the bitmap and reads ahead, from 18 the access method
+ * does. This defines the callbacks over `wanted(scan, block)`; `load(scan, buffer, offsets,
+ * count)`, where a negative count means the whole page; and `next(scan, slot)`.
  */
 #if PG_VERSION_NUM < 180000
-#define COMPAT_DEFINE_BITMAP_SCAN(load, next)                                                      \
+#define COMPAT_DEFINE_BITMAP_SCAN(wanted, load, next)                                              \
     static bool bitmap_next_block(TableScanDesc scan, TBMIterateResult *page)                      \
     {                                                                                              \
-        return load(scan, page->blockno, page->offsets, page->ntuples);                            \
+        return wanted(scan, page->blockno) &&                                                      \
+               load(scan, zbuffer_read(scan->rs_rd, page->blockno, NULL), page->offsets,           \
+                    page->ntuples);                                                                \
     }                                                                                              \
     static bool bitmap_next_tuple(TableScanDesc scan, TBMIterateResult *page,                      \
                                   TupleTableSlot *slot)                                            \
@@ -211,20 +213,32 @@ typedef struct ReadStream ReadStream;
     ((routine)->scan_bitmap_next_block = bitmap_next_block,                                        \
      (routine)->scan_bitmap_next_tuple = bitmap_next_tuple)
 #else
-#define COMPAT_DEFINE_BITMAP_SCAN(load, next)                                                      \
+#define COMPAT_DEFINE_BITMAP_SCAN(wanted, load, next)                                              \
+    static BlockNumber bitmap_block_ahead(ReadStream *stream, void *state, void *data)             \
+    {                                                                                              \
+        TableScanDesc scan = state;                                                                \
+        TBMIterateResult *page = data;                                                             \
+                                                                                                   \
+        while (tbm_iterate(&scan->st.rs_tbmiterator, page))                                        \
+            if (wanted(scan, page->blockno))                                                       \
+                return page->blockno;                                                              \
+        return InvalidBlockNumber;                                                                 \
+    }                                                                                              \
     static bool bitmap_next_tuple(TableScanDesc scan, TupleTableSlot *slot, bool *recheck,         \
                                   uint64 *lossy_pages, uint64 *exact_pages)                        \
     {                                                                                              \
         while (!next(scan, slot)) {                                                                \
-            TBMIterateResult page;                                                                 \
+            TBMIterateResult *page;                                                                \
             OffsetNumber offsets[TBM_MAX_TUPLES_PER_PAGE];                                         \
+            Buffer buffer = zscan_next_buffer((ZScan *)scan, bitmap_block_ahead, sizeof(*page),    \
+                                              (void **)&page);                                     \
                                                                                                    \
-            if (!tbm_iterate(&scan->st.rs_tbmiterator, &page))                                     \
+            if (!BufferIsValid(buffer))                                                            \
                 return false;                                                                      \
-            *recheck = page.recheck;                                                               \
-            *(page.lossy ? lossy_pages : exact_pages) += 1;                                        \
-            load(scan, page.blockno, offsets,                                                      \
-                 page.lossy ? -1 : tbm_extract_page_tuple(&page, offsets, lengthof(offsets)));     \
+            *recheck = page->recheck;                                                              \
+            *(page->lossy ? lossy_pages : exact_pages) += 1;                                       \
+            load(scan, buffer, offsets,                                                            \
+                 page->lossy ? -1 : tbm_extract_page_tuple(page, offsets, lengthof(offsets)));     \
         }                                                                                          \
         return true;                                                                               \
     }

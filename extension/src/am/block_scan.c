@@ -16,18 +16,21 @@ static bool store_next(ZScan *scan, TupleTableSlot *slot)
     return true;
 }
 
-static bool bitmap_load(TableScanDesc base, BlockNumber block, const OffsetNumber *offsets,
+/* Later blocks hold nothing visible, but SERIALIZABLE must hear of what an index points to. */
+static bool bitmap_wants(TableScanDesc base, BlockNumber block)
+{
+    return block < ((ZScan *)base)->nblocks ||
+           (IsolationIsSerializable() && block < RelationGetNumberOfBlocks(base->rs_rd));
+}
+
+static bool bitmap_load(TableScanDesc base, Buffer buffer, const OffsetNumber *offsets,
                         int noffsets)
 {
     ZScan *scan = (ZScan *)base;
 
     CHECK_FOR_INTERRUPTS();
     scan->index = scan->copy->count = 0;
-    scan->block = block;
-    /* Later blocks hold nothing visible, but SERIALIZABLE must hear of what an index points to. */
-    if (block < scan->nblocks ||
-        (IsolationIsSerializable() && block < RelationGetNumberOfBlocks(base->rs_rd)))
-        zscan_load(scan, offsets, noffsets);
+    zscan_load_buffer(scan, buffer, offsets, noffsets);
     return scan->copy->count > 0;
 }
 
@@ -39,7 +42,7 @@ static bool bitmap_next(TableScanDesc base, TupleTableSlot *slot)
     return true;
 }
 
-COMPAT_DEFINE_BITMAP_SCAN(bitmap_load, bitmap_next)
+COMPAT_DEFINE_BITMAP_SCAN(bitmap_wants, bitmap_load, bitmap_next)
 
 static bool sample_next_block(TableScanDesc base, SampleScanState *state)
 {
@@ -55,7 +58,7 @@ static bool sample_next_block(TableScanDesc base, SampleScanState *state)
     if (scan->block == InvalidBlockNumber)
         return false;
     CHECK_FOR_INTERRUPTS();
-    zscan_load(scan, NULL, -1);
+    zscan_load(scan);
     return true;
 }
 

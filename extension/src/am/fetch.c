@@ -71,7 +71,11 @@ static bool read_into(ZView *view, ItemPointerData tid, Snapshot snapshot, Tuple
 
 static void open_row(ZView *view, Relation rel, ItemPointerData tid)
 {
-    zview_open(view, rel, zundo_for(rel), ItemPointerGetBlockNumber(&tid), BUFFER_LOCK_SHARE, NULL);
+    ZUndo *undo = zundo_for(rel);
+
+    zview_lock(view, rel, undo,
+               zbuffer_reread(rel, ItemPointerGetBlockNumber(&tid), zbuffer_scanned),
+               BUFFER_LOCK_SHARE);
 }
 
 bool zfetch_row(Relation rel, ItemPointerData tid, Snapshot snapshot, TupleTableSlot *slot)
@@ -259,7 +263,7 @@ static void index_fetch_reset(IndexFetchTableData *base)
 
     if (BufferIsValid(fetch->buffer))
         ReleaseBuffer(fetch->buffer);
-    fetch->buffer = InvalidBuffer;
+    fetch->buffer = zbuffer_scanned = InvalidBuffer;
 }
 
 static void index_fetch_end(IndexFetchTableData *base)
@@ -274,7 +278,9 @@ static bool index_fetch_tuple(IndexFetchTableData *base, ItemPointer tid, Snapsh
     ZIndexFetch *fetch = (ZIndexFetch *)base;
     ZView view;
 
+    zbuffer_scanned = InvalidBuffer;
     fetch->buffer = zbuffer_switch(fetch->buffer, base->rel, ItemPointerGetBlockNumber(tid));
+    zbuffer_scanned = fetch->buffer;
     zview_lock(&view, base->rel, fetch->undo, fetch->buffer, BUFFER_LOCK_SHARE);
     bool found = read_into(&view, *tid, snapshot, slot);
 

@@ -138,7 +138,7 @@ static double index_build_range_scan(Relation table, Relation index, IndexInfo *
             live += index_page(&build, page, every_version);
             continue;
         }
-        zscan_load(scan, NULL, -1);
+        zscan_load(scan);
         live += scan->copy->count;
         for (int i = 0; i < scan->copy->count; i++) {
             zscan_store(scan, scan->copy->visible[i], build.slot);

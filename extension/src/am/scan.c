@@ -189,12 +189,13 @@ bool zscan_advance(ZScan *scan, ScanDirection direction)
     return scan->block != InvalidBlockNumber;
 }
 
-static void load_buffer(ZScan *scan, Buffer buffer, const OffsetNumber *offsets, int noffsets)
+void zscan_load_buffer(ZScan *scan, Buffer buffer, const OffsetNumber *offsets, int noffsets)
 {
     Snapshot snapshot = scan->base.rs_snapshot;
     ZPageCopy *copy = scan->copy;
     ZView view;
 
+    scan->block = BufferGetBlockNumber(buffer);
     scan->is_plain = snapshot->snapshot_type == SNAPSHOT_MVCC && scan->base.rs_nkeys == 0;
     zview_lock(&view, scan->base.rs_rd, scan->undo, buffer, BUFFER_LOCK_SHARE);
     if (snapshot->snapshot_type == SNAPSHOT_MVCC) {
@@ -210,10 +211,24 @@ static void load_buffer(ZScan *scan, Buffer buffer, const OffsetNumber *offsets,
     zview_close(&view);
 }
 
-void zscan_load(ZScan *scan, const OffsetNumber *offsets, int noffsets)
+void zscan_load(ZScan *scan)
 {
-    load_buffer(scan, zbuffer_read(scan->base.rs_rd, scan->block, scan->strategy), offsets,
-                noffsets);
+    zscan_load_buffer(scan, zbuffer_read(scan->base.rs_rd, scan->block, scan->strategy), NULL, -1);
+}
+
+Buffer zscan_next_buffer(ZScan *scan, ReadStreamBlockNumberCB ahead, Size data_size, void **data)
+{
+    if (scan->stream == NULL) {
+        MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(scan));
+
+        scan->ahead = InvalidBlockNumber;
+        scan->stream = read_stream_begin_relation(
+            (scan->base.rs_flags & SO_TYPE_BITMAPSCAN) ? READ_STREAM_DEFAULT
+                                                       : READ_STREAM_SEQUENTIAL,
+            scan->strategy, scan->base.rs_rd, MAIN_FORKNUM, ahead, scan, data_size);
+        MemoryContextSwitchTo(caller);
+    }
+    return zbuffer_next(scan->base.rs_rd, scan->stream, data);
 }
 
 static BlockNumber block_ahead(ReadStream *stream, void *state, void *unused)
@@ -226,29 +241,25 @@ static BlockNumber block_ahead(ReadStream *stream, void *state, void *unused)
 /* Returns false at the end. */
 static bool load_next(ZScan *scan, ScanDirection direction)
 {
-    if (ScanDirectionIsBackward(direction)) {
-        end_stream(scan);
-    } else if (scan->block == InvalidBlockNumber && scan->length >= STREAMED_BLOCKS) {
-        MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(scan));
+    bool starts_stream =
+        COMPAT_HAS_STREAMS && scan->block == InvalidBlockNumber && scan->length >= STREAMED_BLOCKS;
 
-        scan->ahead = InvalidBlockNumber;
-        scan->stream = compat_begin_stream(scan->base.rs_rd, scan->strategy, block_ahead, scan);
-        MemoryContextSwitchTo(caller);
-    }
-    if (scan->stream == NULL) {
+    if (ScanDirectionIsBackward(direction) || (scan->stream == NULL && !starts_stream)) {
+        end_stream(scan);
         if (zscan_advance(scan, direction))
-            zscan_load(scan, NULL, -1);
+            zscan_load(scan);
         return scan->block != InvalidBlockNumber;
     }
 
     CHECK_FOR_INTERRUPTS();
-    Buffer buffer = zbuffer_next(scan->base.rs_rd, scan->stream);
+    Buffer buffer = zscan_next_buffer(scan, block_ahead, 0, NULL);
 
-    scan->block = BufferIsValid(buffer) ? BufferGetBlockNumber(buffer) : InvalidBlockNumber;
-    if (BufferIsValid(buffer))
-        load_buffer(scan, buffer, NULL, -1);
-    else
+    if (BufferIsValid(buffer)) {
+        zscan_load_buffer(scan, buffer, NULL, -1);
+    } else {
+        scan->block = InvalidBlockNumber;
         end_stream(scan);
+    }
     return BufferIsValid(buffer);
 }
 

@@ -36,7 +36,7 @@ typedef struct ZScan {
     bool is_plain; /* the copy lists just the rows to return */
     ZScanObserver *observer;
 
-    ReadStream *stream; /* reads ahead of a long forward scan */
+    ReadStream *stream; /* reads ahead of a long forward scan, or a bitmap scan */
     BlockNumber ahead;  /* the last block that it was given */
 } ZScan;
 
@@ -48,8 +48,16 @@ extern void zscan_limit(ZScan *scan, BlockNumber start, BlockNumber length);
 /* Moves `scan->block` on. Returns false at the end. */
 extern bool zscan_advance(ZScan *scan, ScanDirection direction);
 
-/* Reads `scan->block` under the scan's snapshot. A negative `noffsets` means all rows. */
-extern void zscan_load(ZScan *scan, const OffsetNumber *offsets, int noffsets);
+/* Reads `scan->block` under the scan's snapshot. */
+extern void zscan_load(ZScan *scan);
+
+/* The same for a pinned block, which it releases. A negative `noffsets` means all rows. */
+extern void zscan_load_buffer(ZScan *scan, Buffer buffer, const OffsetNumber *offsets,
+                              int noffsets);
+
+/* Pins the next block of the scan's stream, which the first call begins. */
+extern Buffer zscan_next_buffer(ZScan *scan, ReadStreamBlockNumberCB ahead, Size data_size,
+                                void **data);
 
 /* Stores a row of the loaded page. */
 extern void zscan_store(ZScan *scan, OffsetNumber offset, TupleTableSlot *slot);

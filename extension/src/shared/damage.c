@@ -51,13 +51,26 @@ Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strate
     return buffer;
 }
 
-Buffer zbuffer_next(Relation rel, ReadStream *stream)
+Buffer zbuffer_scanned;
+
+Buffer zbuffer_reread(Relation rel, BlockNumber block, Buffer hint)
+{
+    /* A temporary table and a permanent one may have the same file number. */
+    if (hint <= InvalidBuffer || RelationUsesLocalBuffers(rel) ||
+        !ReadRecentBuffer(rel->rd_locator, MAIN_FORKNUM, block, hint))
+        return zbuffer_read(rel, block, NULL);
+    pgstat_count_buffer_read(rel);
+    pgstat_count_buffer_hit(rel);
+    return hint;
+}
+
+Buffer zbuffer_next(Relation rel, ReadStream *stream, void **data)
 {
     Read read = {rel, InvalidBlockNumber};
     ErrorContextCallback context = {error_context_stack, describe_read, &read};
 
     error_context_stack = &context;
-    Buffer buffer = read_stream_next_buffer(stream, NULL);
+    Buffer buffer = read_stream_next_buffer(stream, data);
 
     error_context_stack = context.previous;
     return buffer;

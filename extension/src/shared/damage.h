@@ -12,7 +12,16 @@ extern void zheap_damaged(Relation rel, BlockNumber block, const char *detail, .
 /* Where the server refuses a page, it names only the file. This adds the relation, and counts. */
 extern Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strategy);
 
-extern Buffer zbuffer_next(Relation rel, ReadStream *stream);
+/*
+ * The same, sparing the buffer table if `hint` still holds the block. Give no hint that other
+ * backends use as well, unless it is pinned already: checking it takes the buffer's spinlock.
+ */
+extern Buffer zbuffer_reread(Relation rel, BlockNumber block, Buffer hint);
+
+/* The page that an index scan has pinned last. The executor comes back to it to change the row. */
+extern Buffer zbuffer_scanned;
+
+extern Buffer zbuffer_next(Relation rel, ReadStream *stream, void **data);
 
 /* The same, keeping `pinned` if it is that block of `rel` already. It may be InvalidBuffer. */
 static inline Buffer zbuffer_switch(Buffer pinned, Relation rel, BlockNumber block)
@@ -22,7 +31,7 @@ static inline Buffer zbuffer_switch(Buffer pinned, Relation rel, BlockNumber blo
             return pinned;
         ReleaseBuffer(pinned);
     }
-    return zbuffer_read(rel, block, NULL);
+    return zbuffer_reread(rel, block, zbuffer_scanned);
 }
 
 /* Copies a page, whatever state it is in, without bringing it into shared buffers. */

@@ -91,6 +91,7 @@ void zundo_append(ZUndo *undo, const ZUndoRecord *record, const ZUndoAppend *app
     zundo_page_append(page, append->encoded, append->len);
 
     undo->tail = append->link.block;
+    undo->tail_buffer = append->buffer;
     undo->tail_birth = zundo_tail(page)->birth;
     undo->tail_newest = zundo_tail(page)->newest;
     undo->temp_newest = Max(undo->temp_newest, undo->tail_newest);

@@ -214,7 +214,8 @@ Buffer zundo_pin(ZUndo *undo, ZXid xid, BlockNumber block)
     LWLockAcquire(lock, LW_SHARED);
     if (xid >= zmeta_current_mark(undo) && block != ZUNDO_META_BLOCK &&
         block_is_there(undo, xid, block))
-        buffer = zbuffer_read(undo->file, block, NULL);
+        buffer = zbuffer_reread(undo->file, block,
+                                block == undo->tail ? undo->tail_buffer : InvalidBuffer);
     LWLockRelease(lock);
     return buffer;
 }

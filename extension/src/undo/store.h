@@ -29,6 +29,7 @@ typedef struct ZUndo {
 
     /* The page that this backend appends to. `tail_newest` is 0 if there is none. */
     BlockNumber tail;
+    Buffer tail_buffer; /* where it was last; not pinned */
     uint32 tail_closings;
     ZXid tail_birth;
     ZXid tail_newest;
