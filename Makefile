@@ -143,7 +143,7 @@ test-durability-long: test-durability
 
 # Acceptance: long runs that print measured figures. They are not part of `make test`.
 
-MEASURED = sizes tpcb discard bulk-update throughput rollback long-transaction sqlsmith undo-cap changed-blocks
+MEASURED = sizes tpcb discard bulk-update rollback long-transaction sqlsmith undo-cap changed-blocks waits replay
 
 .PHONY: accept $(MEASURED:%=accept-%) accept-top accept-decoder accept-valgrind
 accept: $(MEASURED:%=accept-%) accept-dist accept-exporter accept-alert accept-ansible accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
@@ -151,7 +151,7 @@ accept: $(MEASURED:%=accept-%) accept-dist accept-exporter accept-alert accept-a
 $(MEASURED:%=accept-%): accept-%: deps
 	@$(NEED) python $(filter sqlsmith,$*)
 	$(call settings,$$(cat tests/acceptance/server.conf)) $(WITH_SERVER) \
-	  $(PYTHON) tests/acceptance/$(subst -,_,$*).py
+	  env PYTHONPATH=tests/durability:tests/differential $(PYTHON) tests/acceptance/$(subst -,_,$*).py
 
 accept-top: deps
 	@$(NEED) python rust
@@ -170,7 +170,7 @@ accept-valgrind: deps
 # Benchmarks, on servers that zheapctl starts itself. with-server provides the installation.
 # Results go to build/bench/. ARGS go to `zheapctl bench run`.
 
-BENCHES = bench-smoke bench-laptop bench-targets bench-calibrate
+BENCHES = bench-smoke bench-laptop bench-targets bench-cliffs bench-calibrate
 RESULT = build/bench/$(@:bench-%=%)
 BENCH_RUN = $(WITH_SERVER) $(ZHEAPCTL) bench run --temp-server --output $(RESULT).json
 
@@ -189,8 +189,8 @@ else
 bench-smoke bench-laptop: deps cli
 	$(call bench,--all --profile $(@:bench-%=%))
 
-bench-targets: deps cli
-	$(call bench,tests/bench/targets.toml)
+bench-targets bench-cliffs: deps cli
+	$(call bench,tests/bench/$(@:bench-%=%).toml)
 
 bench-calibrate: deps cli
 	@$(NEED) jq
