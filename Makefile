@@ -101,7 +101,7 @@ test-tap: deps
 	$(WITH_SERVER) tests/bin/run-tap $(TESTS)
 
 test-cli: deps
-	@$(NEED) rust pgbouncer
+	@$(NEED) rust pgbouncer numactl
 	$(WITH_SERVER) cargo test $(CARGO_FLAGS)
 
 test-lockstep: deps

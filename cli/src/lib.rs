@@ -13,6 +13,7 @@
 //! | `monitor` | samples over time: rates, reconnection |
 //! | `advice` | judges figures and estimates sizes: pure functions |
 //! | `db` | typed queries |
+//! | `host` | what Linux and systemd say about the server's host |
 //! | `page` | decodes a page from its bytes |
 //! | `connect` | finds the server as psql does, and connects |
 //! | `output` | escaping, units, aligned tables, JSON and CSV |
@@ -24,6 +25,7 @@ mod commands;
 mod connect;
 mod db;
 mod exporter;
+mod host;
 mod monitor;
 mod output;
 mod page;

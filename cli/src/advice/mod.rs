@@ -2,6 +2,7 @@
 
 pub mod cap;
 pub mod discard;
+pub mod doctor;
 pub mod health;
 pub mod migrate;
 pub mod size;

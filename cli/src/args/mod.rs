@@ -1,5 +1,6 @@
 //! The command line. Every value is validated here, once.
 
+mod doctor;
 mod operate;
 mod value;
 
@@ -10,6 +11,7 @@ use anyhow::{Result, bail};
 use clap::error::ErrorKind;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
+pub use self::doctor::Doctor;
 pub use self::operate::*;
 
 /// Watch, tune, inspect and verify zheap tables
@@ -130,6 +132,13 @@ pub enum Command {
 
     /// Sum up the blocks that changed since an LSN, to size a backup
     Changes(Changes),
+
+    /// Check the host: where memory and processes really are, and the settings
+    ///
+    /// Compares them with the NUMA policy and CPUs in the server's systemd unit. Run it on the
+    /// server's host, connected as a superuser. Exits with 1 on a mismatch, or else with 2 if
+    /// something could not be checked.
+    Doctor(Doctor),
 
     /// Measure zheap against heap
     #[command(subcommand)]

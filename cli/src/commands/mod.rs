@@ -2,6 +2,7 @@
 
 mod changes;
 mod console;
+mod doctor;
 mod inspect;
 mod manuals;
 mod migrate;
@@ -32,6 +33,7 @@ pub async fn run(cli: Cli) -> Result<()> {
         Command::Salvage(args) => salvage::run(database()?, args, format).await,
         Command::Migrate(args) => migrate::run(database()?, args, format).await,
         Command::Changes(args) => changes::run(database()?, args, format).await,
+        Command::Doctor(args) => doctor::run(database()?, args, format).await,
         Command::Bench(command) => bench::run(command, format, &cli.connection, connector).await,
         Command::Exporter(args) => crate::exporter::run(&cli, args).await,
         Command::Completions(args) => manuals::completions(args),

@@ -59,7 +59,7 @@ pub async fn run(mut database: Database, args: &Status, format: Format) -> Resul
 }
 
 /// A database that cannot be read is a finding, and does not hide the others.
-async fn check_all(database: &mut Database) -> Result<(Vec<Checkup>, Vec<Finding>)> {
+pub async fn check_all(database: &mut Database) -> Result<(Vec<Checkup>, Vec<Finding>)> {
     let names = stats::databases(&database.open().await?).await?;
     let (mut checkups, mut unread) = (Vec::new(), Vec::new());
     for name in names {

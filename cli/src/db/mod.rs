@@ -8,6 +8,7 @@ pub mod extension;
 pub mod heat;
 pub mod history;
 pub mod holder;
+pub mod host;
 pub mod migrate;
 pub mod page;
 mod put_back;

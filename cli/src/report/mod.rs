@@ -3,6 +3,7 @@
 mod chain;
 pub mod changes;
 pub mod discard;
+pub mod doctor;
 pub mod heat;
 pub mod history;
 pub mod holders;

@@ -45,6 +45,13 @@ fn a_usage_error_is_one_line() {
         (&["tune", "t", "--rewrite"], "--apply"),
         (&["migrate", "t", "--to", "btree"], "zheap, heap"),
         (&["changes", "--since", "yesterday"], "expected an LSN"),
+        (&["doctor", "--bind", "3-1"], "such as 0-3,6"),
+        (&["doctor", "--interleave", ""], "such as 0-3,6"),
+        (
+            &["doctor", "--bind", "0", "--interleave", "all"],
+            "cannot be used with",
+        ),
+        (&["doctor", "--unit", "postgres*"], "one unit's name"),
     ] {
         server.zheapctl(args).fails_with(cause);
     }

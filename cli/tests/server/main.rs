@@ -10,6 +10,7 @@ mod command_line;
 mod connection;
 mod damage;
 mod dense;
+mod doctor;
 mod incident;
 mod inspect;
 mod inspect_file;

@@ -1,71 +1,48 @@
 //! The topology of the server's host. The server reads it, so it is right for a remote one too.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::Result;
 
 use super::session::Session;
 use crate::bench::result::{Host, NumaNode};
+use crate::host::{BOOT_ID, Files, HOSTNAME, kilobytes, topology, values};
 
-const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
-const NODES: &str = "/sys/devices/system/node";
-
-type Files = BTreeMap<String, Option<String>>;
+const CPUINFO: &str = "/proc/cpuinfo";
+const MEMINFO: &str = "/proc/meminfo";
+const KERNEL: &str = "/proc/sys/kernel/osrelease";
 
 pub async fn read(session: &Session) -> Result<Host> {
-    let sql = format!(
-        "SELECT json_object_agg(path, pg_read_file(path, 0, 4000000, true)) FROM (
-           SELECT unnest('{{/proc/cpuinfo, /proc/meminfo, /proc/sys/kernel/hostname,
-                            /proc/sys/kernel/osrelease, {BOOT_ID}}}'::text[])
-           UNION ALL
-           SELECT concat_ws('/', '{NODES}', node, file)
-           FROM pg_ls_dir('{NODES}', true, false) node, unnest('{{cpulist, meminfo}}'::text[]) file
-           WHERE node ~ '^node[0-9]+$') AS wanted (path)"
-    );
+    let paths = [CPUINFO, MEMINFO, HOSTNAME, KERNEL, BOOT_ID];
+    let sql = Files::sql(&topology::NODE_FILES, &paths);
     let our_boot_id = fs::read_to_string(BOOT_ID).ok();
     Ok(parse(&session.json(&sql).await?, our_boot_id.as_deref()))
 }
 
 fn parse(files: &Files, our_boot_id: Option<&str>) -> Host {
-    let file = |path: &str| files.get(path)?.as_deref().map(str::trim);
-    let cpuinfo = file("/proc/cpuinfo").unwrap_or_default();
+    let file = |path: &str| files.get(path);
+    let cpuinfo = file(CPUINFO).unwrap_or_default();
     let count = |count: usize| (count > 0).then_some(count as u64);
     let sockets = || values(cpuinfo, "physical id");
     let cores: BTreeSet<_> = sockets().zip(values(cpuinfo, "core id")).collect();
 
-    let node = |path: &String| {
-        let folder = path.strip_suffix("/cpulist")?;
-        Some(NumaNode {
-            node: folder.rsplit_once("node")?.1.parse().ok()?,
-            cpus: file(path)?.to_owned(),
-            memory_bytes: file(&format!("{folder}/meminfo")).and_then(memory),
-        })
-    };
-    let mut numa_nodes: Vec<NumaNode> = files.keys().filter_map(node).collect();
-    numa_nodes.sort_by_key(|node| node.node);
+    let numa_nodes = topology::nodes(files).into_iter().map(|node| NumaNode {
+        node: node.id,
+        cpus: node.cpus.to_string(),
+        memory_bytes: node.memory_bytes,
+    });
     Host {
-        name: file("/proc/sys/kernel/hostname").map(str::to_owned),
-        kernel: file("/proc/sys/kernel/osrelease").map(str::to_owned),
+        name: file(HOSTNAME).map(str::to_owned),
+        kernel: file(KERNEL).map(str::to_owned),
         cpu_model: values(cpuinfo, "model name").next().map(str::to_owned),
         sockets: count(sockets().collect::<BTreeSet<_>>().len()),
         cores: count(cores.len()),
         threads: count(values(cpuinfo, "processor").count()),
-        memory_bytes: file("/proc/meminfo").and_then(memory),
-        numa_nodes,
+        memory_bytes: file(MEMINFO).and_then(|text| kilobytes(text, "MemTotal")),
+        numa_nodes: numa_nodes.collect(),
         runs_load: our_boot_id.is_some_and(|ours| file(BOOT_ID) == Some(ours.trim())),
     }
-}
-
-/// Of the lines `... key : value`.
-fn values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
-    let fields = text.lines().filter_map(|line| line.split_once(':'));
-    fields.filter_map(move |(name, value)| name.trim().ends_with(key).then_some(value.trim()))
-}
-
-fn memory(meminfo: &str) -> Option<u64> {
-    let kilobytes = values(meminfo, "MemTotal").next()?.strip_suffix(" kB")?;
-    Some(kilobytes.parse::<u64>().ok()? * 1024)
 }
 
 #[cfg(test)]
@@ -81,17 +58,12 @@ mod tests {
                 n % 2
             )
         };
-        let files = [
-            ("/proc/cpuinfo".to_owned(), (0..8).map(cpu).collect()),
-            (format!("{NODES}/node10/cpulist"), "\n".to_owned()),
-            (format!("{NODES}/node2/cpulist"), "0-7\n".to_owned()),
-            (
-                format!("{NODES}/node2/meminfo"),
-                "Node 2 MemTotal:  4 kB\n".to_owned(),
-            ),
-        ];
-        let files = files.into_iter().map(|(path, text)| (path, Some(text)));
-        let host = parse(&files.collect(), Some("ours"));
+        let mut files = Files::default();
+        files.set(CPUINFO, (0..8).map(cpu).collect::<String>());
+        files.set_of_node(10, "cpulist", "\n");
+        files.set_of_node(2, "cpulist", "0-7\n");
+        files.set_of_node(2, "meminfo", "Node 2 MemTotal:  4 kB\n");
+        let host = parse(&files, Some("ours"));
         assert_eq!(
             [host.sockets, host.cores, host.threads],
             [2, 4, 8].map(Some)
