@@ -193,15 +193,18 @@ typedef BlockNumber (*ReadStreamBlockNumberCB)(ReadStream *stream, void *state, 
 
 /*
  * Bitmap scans: until 17 the executor walks the bitmap and reads ahead, from 18 the access method
- * does. This defines the callbacks over `wanted(scan, block)`; `load(scan, buffer, offsets,
- * count)`, where a negative count means the whole page; and `next(scan, slot)`.
+ * does. This defines the callbacks over `block_of(scan, entry)`, which is invalid for an entry to
+ * skip; `load(scan, entry, buffer, offsets, count)`, where a negative count means all rows; and
+ * `next(scan, slot)`.
  */
 #if PG_VERSION_NUM < 180000
-#define COMPAT_DEFINE_BITMAP_SCAN(wanted, load, next)                                              \
+#define COMPAT_DEFINE_BITMAP_SCAN(block_of, load, next)                                            \
     static bool bitmap_next_block(TableScanDesc scan, TBMIterateResult *page)                      \
     {                                                                                              \
-        return wanted(scan, page->blockno) &&                                                      \
-               load(scan, zbuffer_read(scan->rs_rd, page->blockno, NULL), page->offsets,           \
+        BlockNumber block = block_of(scan, page->blockno);                                         \
+                                                                                                   \
+        return block != InvalidBlockNumber &&                                                      \
+               load(scan, page->blockno, zbuffer_read(scan->rs_rd, block, NULL), page->offsets,    \
                     page->ntuples);                                                                \
     }                                                                                              \
     static bool bitmap_next_tuple(TableScanDesc scan, TBMIterateResult *page,                      \
@@ -213,16 +216,16 @@ typedef BlockNumber (*ReadStreamBlockNumberCB)(ReadStream *stream, void *state, 
     ((routine)->scan_bitmap_next_block = bitmap_next_block,                                        \
      (routine)->scan_bitmap_next_tuple = bitmap_next_tuple)
 #else
-#define COMPAT_DEFINE_BITMAP_SCAN(wanted, load, next)                                              \
+#define COMPAT_DEFINE_BITMAP_SCAN(block_of, load, next)                                            \
     static BlockNumber bitmap_block_ahead(ReadStream *stream, void *state, void *data)             \
     {                                                                                              \
         TableScanDesc scan = state;                                                                \
         TBMIterateResult *page = data;                                                             \
+        BlockNumber block = InvalidBlockNumber;                                                    \
                                                                                                    \
-        while (tbm_iterate(&scan->st.rs_tbmiterator, page))                                        \
-            if (wanted(scan, page->blockno))                                                       \
-                return page->blockno;                                                              \
-        return InvalidBlockNumber;                                                                 \
+        while (block == InvalidBlockNumber && tbm_iterate(&scan->st.rs_tbmiterator, page))         \
+            block = block_of(scan, page->blockno);                                                 \
+        return block;                                                                              \
     }                                                                                              \
     static bool bitmap_next_tuple(TableScanDesc scan, TupleTableSlot *slot, bool *recheck,         \
                                   uint64 *lossy_pages, uint64 *exact_pages)                        \
@@ -237,13 +240,38 @@ typedef BlockNumber (*ReadStreamBlockNumberCB)(ReadStream *stream, void *state, 
                 return false;                                                                      \
             *recheck = page->recheck;                                                              \
             *(page->lossy ? lossy_pages : exact_pages) += 1;                                       \
-            load(scan, buffer, offsets,                                                            \
+            load(scan, page->blockno, buffer, offsets,                                             \
                  page->lossy ? -1 : tbm_extract_page_tuple(page, offsets, lengthof(offsets)));     \
         }                                                                                          \
         return true;                                                                               \
     }
 #define COMPAT_SET_BITMAP_CALLBACKS(routine) ((routine)->scan_bitmap_next_tuple = bitmap_next_tuple)
 #endif
+
+#if PG_VERSION_NUM < 180000
+typedef TBMIterator CompatBitmapWalk;
+#define compat_bitmap_begin tbm_begin_iterate
+#define compat_bitmap_end tbm_end_iterate
+#define compat_stop_prefetching(node) ((node)->prefetch_maximum = 0)
+#else
+typedef TBMPrivateIterator CompatBitmapWalk;
+#define compat_bitmap_begin tbm_begin_private_iterate
+#define compat_bitmap_end tbm_end_private_iterate
+#define compat_stop_prefetching(node) ((void)0)
+#endif
+
+static inline BlockNumber compat_bitmap_next(CompatBitmapWalk *walk)
+{
+#if PG_VERSION_NUM < 180000
+    const TBMIterateResult *page = tbm_iterate(walk);
+
+    return page ? page->blockno : InvalidBlockNumber;
+#else
+    TBMIterateResult page;
+
+    return tbm_private_iterate(walk, &page) ? page.blockno : InvalidBlockNumber;
+#endif
+}
 
 #if PG_VERSION_NUM < 180000
 #define compat_index_beginscan(table, index, snapshot) index_beginscan(table, index, snapshot, 0, 0)

@@ -72,7 +72,7 @@ static void process_utility(PlannedStmt *statement, const char *text, bool read_
     ZStatement *outer_query = zstatement_enter(NULL);
     PG_TRY();
     {
-        statement = zoptions_before_statement(statement);
+        statement = zoptions_before_statement(statement, &outer);
         run(statement, text, read_only_tree, context, params, environment, destination, completion);
         zoptions_after_statement();
     }

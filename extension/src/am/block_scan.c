@@ -2,6 +2,7 @@
  * Scans whose blocks someone else picks: bitmap scans, TABLESAMPLE and ANALYZE.
  */
 #include "am/callbacks.h"
+#include "am/dense.h"
 #include "am/scan.h"
 
 #include "access/tsmapi.h"
@@ -17,18 +18,28 @@ static bool store_next(ZScan *scan, TupleTableSlot *slot)
 }
 
 /* Later blocks hold nothing visible, but SERIALIZABLE must hear of what an index points to. */
-static bool bitmap_wants(TableScanDesc base, BlockNumber block)
+static BlockNumber bitmap_block(TableScanDesc base, BlockNumber entry)
 {
-    return block < ((ZScan *)base)->nblocks ||
-           (IsolationIsSerializable() && block < RelationGetNumberOfBlocks(base->rs_rd));
+    BlockNumber nblocks = ((ZScan *)base)->nblocks;
+    BlockNumber block = zdense_block_of(entry, nblocks);
+
+    return block < nblocks ||
+                   (IsolationIsSerializable() && block < RelationGetNumberOfBlocks(base->rs_rd))
+               ? block
+               : InvalidBlockNumber;
 }
 
-static bool bitmap_load(TableScanDesc base, Buffer buffer, const OffsetNumber *offsets,
-                        int noffsets)
+static bool bitmap_load(TableScanDesc base, BlockNumber entry, Buffer buffer,
+                        const OffsetNumber *offsets, int noffsets)
 {
     ZScan *scan = (ZScan *)base;
+    OffsetNumber of_part[ZPAGE_PLAIN_ROWS];
 
     CHECK_FOR_INTERRUPTS();
+    if (entry != BufferGetBlockNumber(buffer)) {
+        noffsets = zdense_part_offsets(entry, offsets, noffsets, of_part);
+        offsets = of_part;
+    }
     scan->index = scan->copy->count = 0;
     zscan_load_buffer(scan, buffer, offsets, noffsets);
     return scan->copy->count > 0;
@@ -42,7 +53,7 @@ static bool bitmap_next(TableScanDesc base, TupleTableSlot *slot)
     return true;
 }
 
-COMPAT_DEFINE_BITMAP_SCAN(bitmap_wants, bitmap_load, bitmap_next)
+COMPAT_DEFINE_BITMAP_SCAN(bitmap_block, bitmap_load, bitmap_next)
 
 static bool sample_next_block(TableScanDesc base, SampleScanState *state)
 {

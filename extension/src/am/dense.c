@@ -2,37 +2,125 @@
 
 #include "am/callbacks.h"
 #include "am/options.h"
-#include "page/page.h"
 
 #include "access/amapi.h"
 #include "access/relscan.h"
+#include "access/table.h"
 #include "catalog/pg_am.h"
 #include "commands/defrem.h"
 #include "nodes/nodeFuncs.h"
 
-static int64 get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
+static BlockNumber part_block(Relation table, BlockNumber block, int part)
 {
+    if (unlikely(block >= ZDENSE_BLOCK_MASK))
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("dense table \"%s\" is too large for a bitmap scan",
+                       RelationGetRelationName(table)),
+                errhint("Partition the table, or turn enable_bitmapscan off."));
+    return ZDENSE_FIRST_PART | (BlockNumber)part << ZDENSE_PART_SHIFT | block;
+}
+
+static void add_in_part(IndexScanDesc scan, TIDBitmap *bitmap)
+{
+    int index = ItemPointerGetOffsetNumber(&scan->xs_heaptid) - 1;
+    ItemPointerData tid;
+
+    ItemPointerSet(&tid,
+                   part_block(scan->heapRelation, ItemPointerGetBlockNumber(&scan->xs_heaptid),
+                              index / ZPAGE_PLAIN_ROWS),
+                   index % ZPAGE_PLAIN_ROWS + 1);
+    tbm_add_tuples(bitmap, &tid, 1, scan->xs_recheck);
+}
+
+static void add_or_take_page(IndexScanDesc scan, TIDBitmap *bitmap)
+{
+    if (ItemPointerGetOffsetNumber(&scan->xs_heaptid) <= ZPAGE_PLAIN_ROWS)
+        tbm_add_tuples(bitmap, &scan->xs_heaptid, 1, scan->xs_recheck);
+    else
+        tbm_add_page(bitmap, ItemPointerGetBlockNumber(&scan->xs_heaptid));
+}
+
+/*
+ * A scan has a table only if its plan was prepared. The copy of a plan that rechecks a changed row
+ * is not, and would prefetch the parts; there, a high row stands for its whole page.
+ */
+static int64 get_rows(IndexScanDesc scan, TIDBitmap *bitmap)
+{
+    bool in_parts = scan->heapRelation != NULL;
     int64 count = 0;
 
+    if (!in_parts)
+        scan->heapRelation = table_open(scan->indexRelation->rd_index->indrelid, NoLock);
     for (; scan->indexRelation->rd_indam->amgettuple(scan, ForwardScanDirection); count++) {
         CHECK_FOR_INTERRUPTS();
-        if (ItemPointerGetOffsetNumber(&scan->xs_heaptid) <= ZPAGE_PLAIN_ROWS)
-            tbm_add_tuples(bitmap, &scan->xs_heaptid, 1, scan->xs_recheck);
-        else
-            tbm_add_page(bitmap, ItemPointerGetBlockNumber(&scan->xs_heaptid));
+        (in_parts ? add_in_part : add_or_take_page)(scan, bitmap);
+    }
+    if (!in_parts) {
+        table_close(scan->heapRelation, NoLock);
+        scan->heapRelation = NULL;
     }
     return count;
 }
 
-/* An open index has its own copy of its method's routines, and keeps it through invalidations. */
-static bool redirect_indexes(PlanState *plan, void *unused)
+/* BRIN's pages must be in parts too, if they are to be combined with another index's rows. */
+static int64 get_pages(IndexScanDesc scan, TIDBitmap *bitmap)
 {
-    Relation index =
-        IsA(plan, BitmapIndexScanState) ? ((BitmapIndexScanState *)plan)->biss_RelationDesc : NULL;
+    IndexAmRoutine *method = GetIndexAmRoutine(scan->indexRelation->rd_amhandler);
+    TIDBitmap *pages = scan->heapRelation ? tbm_create((Size)work_mem * 1024, NULL) : bitmap;
+    int64 count = method->amgetbitmap(scan, pages);
 
-    if (index != NULL && index->rd_indam->amgettuple != NULL)
-        index->rd_indam->amgetbitmap = get_bitmap;
-    return planstate_tree_walker(plan, redirect_indexes, NULL);
+    pfree(method);
+    if (pages == bitmap)
+        return count;
+    CompatBitmapWalk *walk = compat_bitmap_begin(pages);
+
+    for (BlockNumber block; (block = compat_bitmap_next(walk)) != InvalidBlockNumber;)
+        for (int part = 0; part < ZDENSE_PARTS; part++)
+            tbm_add_page(bitmap, part_block(scan->heapRelation, block, part));
+    compat_bitmap_end(walk);
+    tbm_free(pages);
+    return count;
+}
+
+/* Only through AND and OR: a scan's keys may have subplans, on other tables. */
+static List *index_scans(PlanState *plan)
+{
+    List *scans = NIL;
+
+    if (IsA(plan, BitmapIndexScanState))
+        return list_make1(((BitmapIndexScanState *)plan)->biss_ScanDesc);
+    bool is_and = IsA(plan, BitmapAndState);
+    int count = is_and ? ((BitmapAndState *)plan)->nplans : castNode(BitmapOrState, plan)->nplans;
+    PlanState **inputs =
+        is_and ? ((BitmapAndState *)plan)->bitmapplans : ((BitmapOrState *)plan)->bitmapplans;
+
+    for (int i = 0; i < count; i++)
+        scans = list_concat(scans, index_scans(inputs[i]));
+    return scans;
+}
+
+static void scan_in_parts(BitmapHeapScanState *node)
+{
+    Relation table = node->ss.ss_currentRelation;
+    List *scans = index_scans(outerPlanState(node));
+    bool has_rows = false;
+    ListCell *cell;
+
+    foreach (cell, scans)
+        has_rows |= ((IndexScanDesc)lfirst(cell))->indexRelation->rd_indam->amgettuple != NULL;
+    if (!has_rows)
+        return;
+    (void)part_block(table, RelationGetNumberOfBlocks(table), 0);
+    compat_stop_prefetching(node);
+
+    /* An open index has its own copy of its routines, and keeps it through invalidations. */
+    foreach (cell, scans) {
+        IndexScanDesc scan = lfirst(cell);
+        IndexAmRoutine *method = scan->indexRelation->rd_indam;
+
+        method->amgetbitmap = method->amgettuple ? get_rows : get_pages;
+        scan->heapRelation = table;
+    }
 }
 
 static bool find_bitmap_scans(PlanState *plan, void *unused)
@@ -41,8 +129,17 @@ static bool find_bitmap_scans(PlanState *plan, void *unused)
         IsA(plan, BitmapHeapScanState) ? ((ScanState *)plan)->ss_currentRelation : NULL;
 
     if (table != NULL && table->rd_tableam == zheap_routine() && zoptions_of(table).dense)
-        redirect_indexes(outerPlanState(plan), NULL);
+        scan_in_parts((BitmapHeapScanState *)plan);
     return planstate_tree_walker(plan, find_bitmap_scans, NULL);
+}
+
+int zdense_part_offsets(BlockNumber entry, const OffsetNumber *listed, int count, OffsetNumber *to)
+{
+    int first = (int)((entry & ~ZDENSE_FIRST_PART) >> ZDENSE_PART_SHIFT) * (int)ZPAGE_PLAIN_ROWS;
+
+    for (int i = 0; i < (count < 0 ? (int)ZPAGE_PLAIN_ROWS : count); i++)
+        to[i] = first + (count < 0 ? i + 1 : listed[i]);
+    return count < 0 ? (int)ZPAGE_PLAIN_ROWS : count;
 }
 
 void zdense_prepare_plan(PlanState *plan)

@@ -147,20 +147,29 @@ static void store_options(Oid relid, List *options)
     CommandCounterIncrement();
 }
 
+static const ZOptionChange *change_of(Oid relid)
+{
+    const ZOptionChange *change = OidIsValid(relid) ? &zoptions_pending : NULL;
+
+    while (change != NULL && change->relid != relid)
+        change = change->outer;
+    return change;
+}
+
 ZOptions zoptions_of(Relation rel)
 {
-    Oid altered = zoptions_pending.relid;
+    const ZOptionChange *change = change_of(rel->rd_rel->relrewrite);
 
-    if (OidIsValid(altered) && altered == rel->rd_rel->relrewrite)
-        return parse(zoptions_pending.options);
-    if (altered == RelationGetRelid(rel)) {
-        ZOptions options = parse(zoptions_pending.options);
+    if (change != NULL)
+        return parse(change->options);
+    change = change_of(RelationGetRelid(rel));
+    if (change == NULL)
+        return parse(stored_options(RelationGetRelid(rel)));
+    ZOptions options = parse(change->options);
 
-        /* An event trigger may use the table before it is rewritten. */
-        options.dense ^= zoptions_pending.rewrites;
-        return options;
-    }
-    return parse(stored_options(RelationGetRelid(rel)));
+    /* An event trigger may use the table before it is rewritten. */
+    options.dense ^= change->rewrites;
+    return options;
 }
 
 bool zoptions_names_zheap(const char *method)
@@ -202,7 +211,8 @@ static bool ends_as_zheap(const AlterTableStmt *alter, Oid relid)
     return has_rows && result;
 }
 
-static bool changes_density(const AlterTableStmt *alter)
+/* NULL means any of ours. */
+static bool changes_option(const AlterTableStmt *alter, const char *name)
 {
     ListCell *cell;
 
@@ -210,7 +220,7 @@ static bool changes_density(const AlterTableStmt *alter)
         const AlterTableCmd *command = lfirst(cell);
 
         if ((command->subtype == AT_SetRelOptions || command->subtype == AT_ResetRelOptions) &&
-            find((List *)command->def, DENSE_NAME))
+            find((List *)command->def, name))
             return true;
     }
     return false;
@@ -219,12 +229,22 @@ static bool changes_density(const AlterTableStmt *alter)
 /* The stored options go too, for the length of the statement: the server checks the merged list. */
 static void before_alter(AlterTableStmt *alter)
 {
-    Oid relid = AlterTableLookupRelation(
-        alter, changes_density(alter) ? AccessExclusiveLock : AlterTableGetLockLevel(alter->cmds));
+    Oid relid = AlterTableLookupRelation(alter, changes_option(alter, DENSE_NAME)
+                                                    ? AccessExclusiveLock
+                                                    : AlterTableGetLockLevel(alter->cmds));
     ListCell *cell;
 
     if (!OidIsValid(relid))
         return;
+    if (change_of(relid) != NULL) {
+        /* The enclosing statement holds the options, and will store them. */
+        if (changes_option(alter, NULL) || ends_as_zheap(alter, relid) != is_zheap(relid))
+            ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+                    errmsg("cannot change the zheap options or access method of \"%s\" within "
+                           "another ALTER TABLE of it",
+                           get_rel_name(relid)));
+        return;
+    }
     List *ours = stored_options(relid);
     bool was_dense = parse(ours).dense;
     bool was_zheap = is_zheap(relid);
@@ -252,8 +272,9 @@ static void before_alter(AlterTableStmt *alter)
         command->def = (Node *)options;
     }
     /* With a new file, no abort or RESET can leave dense pages in a table that is not. */
-    zoptions_pending = (ZOptionChange){
-        .relid = relid, .options = ours, .rewrites = was_zheap && parse(ours).dense != was_dense};
+    zoptions_pending.relid = relid;
+    zoptions_pending.options = ours;
+    zoptions_pending.rewrites = was_zheap && parse(ours).dense != was_dense;
 }
 
 static IntoClause *into_clause(Node *node)
@@ -263,12 +284,12 @@ static IntoClause *into_clause(Node *node)
     return IsA(node, CreateTableAsStmt) ? ((CreateTableAsStmt *)node)->into : NULL;
 }
 
-PlannedStmt *zoptions_before_statement(PlannedStmt *statement)
+PlannedStmt *zoptions_before_statement(PlannedStmt *statement, const ZOptionChange *outer)
 {
     Node *node = statement->utilityStmt;
     IntoClause *into = into_clause(node);
 
-    zoptions_pending = (ZOptionChange){0};
+    zoptions_pending = (ZOptionChange){.outer = outer};
     if (XactReadOnly)
         return statement;
 

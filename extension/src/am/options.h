@@ -19,6 +19,9 @@ typedef struct ZOptionChange {
     Oid relid;             /* ...a table being altered */
     List *options;         /* all of ours that it will have */
     bool rewrites;         /* `dense` has changed, and its pages are yet to be made anew */
+
+    /* That of the enclosing statement, whose event trigger may have run this one. */
+    const struct ZOptionChange *outer;
 } ZOptionChange;
 
 /* The change that the running statement makes; the utility hook saves and restores it. */
@@ -29,8 +32,8 @@ extern ZOptions zoptions_of(Relation rel);
 /* NULL means the default method. */
 extern bool zoptions_names_zheap(const char *method);
 
-/* Returns the statement to run, and sets zoptions_pending. */
-extern PlannedStmt *zoptions_before_statement(PlannedStmt *statement);
+/* Returns the statement to run, and sets zoptions_pending. `outer` holds its earlier value. */
+extern PlannedStmt *zoptions_before_statement(PlannedStmt *statement, const ZOptionChange *outer);
 extern void zoptions_after_create(Oid relid);
 extern void zoptions_after_statement(void);
 
