@@ -101,8 +101,8 @@ test-tap: deps
 	$(WITH_SERVER) tests/bin/run-tap $(TESTS)
 
 test-cli: deps
-	@$(NEED) rust pgbouncer numactl
-	$(WITH_SERVER) cargo test $(CARGO_FLAGS)
+	@$(NEED) rust pgbouncer numactl ansible
+	PATH="$$PATH":'$(ANSIBLE_BIN)' $(WITH_SERVER) cargo test $(CARGO_FLAGS)
 
 test-lockstep: deps
 	@$(NEED) python
@@ -146,7 +146,7 @@ test-durability-long: test-durability
 MEASURED = sizes tpcb discard bulk-update rollback long-transaction sqlsmith undo-cap changed-blocks waits replay
 
 .PHONY: accept $(MEASURED:%=accept-%) accept-top accept-decoder accept-valgrind
-accept: $(MEASURED:%=accept-%) accept-dist accept-exporter accept-alert accept-ansible accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
+accept: $(MEASURED:%=accept-%) accept-dist accept-remote accept-exporter accept-alert accept-ansible accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
 
 $(MEASURED:%=accept-%): accept-%: deps
 	@$(NEED) python $(filter sqlsmith,$*)
@@ -197,6 +197,10 @@ bench-calibrate: deps cli
 	mkdir -p build/bench
 	ZHEAPCTL='$(ZHEAPCTL)' $(WITH_SERVER) tests/bench/calibrate $(RESULT).json
 endif
+
+.PHONY: accept-remote
+accept-remote: collection dist
+	PATH='$(ANSIBLE_BIN)':"$$PATH" tests/bench/remote
 
 # Monitoring
 

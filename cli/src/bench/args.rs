@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use serde::{Deserialize, Serialize};
 
+use crate::host::Ids;
+
 #[derive(Subcommand)]
 pub enum Bench {
     /// List the built-in scenarios, or print one's file
@@ -90,6 +92,10 @@ pub struct Run {
     #[arg(long)]
     pub all_metrics: bool,
 
+    /// Provision the hosts of this Ansible inventory, and run on each of them
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["load_cpus", "server_user"])]
+    pub inventory: Option<PathBuf>,
+
     #[command(flatten)]
     pub load: Load,
 
@@ -133,6 +139,25 @@ pub struct Load {
     /// The baseline and its rival; heap,heap shows the machine's noise [default: heap,zheap]
     #[arg(long, value_name = "A,B", value_parser = sides)]
     pub sides: Option<[AccessMethod; 2]>,
+
+    /// Keep zheapctl and pgbench on these CPUs, such as 56-63,120-127
+    #[arg(long, value_name = "LIST", value_parser = cpus)]
+    pub load_cpus: Option<Ids>,
+}
+
+impl Load {
+    /// Those that were given with a flag of their own.
+    pub fn parameters(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let flags = [
+            ("duration", &self.duration),
+            ("transactions", &self.transactions),
+            ("rate", &self.rate),
+            ("think_time", &self.think_time),
+            ("clients", &self.clients),
+            ("pairs", &self.pairs),
+        ];
+        (flags.into_iter()).filter_map(|(name, value)| Some((name, value.as_ref()?)))
+    }
 }
 
 #[derive(Args)]
@@ -199,6 +224,11 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
         }
         _ => Err("expected NAME=VALUE"),
     }
+}
+
+fn cpus(text: &str) -> Result<Ids, &'static str> {
+    let cpus = text.parse().ok().filter(|cpus: &Ids| !cpus.is_empty());
+    cpus.ok_or("expected a list such as 3 or 0-3,8")
 }
 
 fn sides(text: &str) -> Result<[AccessMethod; 2], &'static str> {

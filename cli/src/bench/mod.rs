@@ -4,6 +4,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `remote` | has Ansible run a suite on other hosts |
 //! | `run` | runs a suite against a server |
 //! | `report` | results as text, CSV, Markdown and HTML, and two results side by side |
 //! | `summary` | runs become ratios, verdicts and met or missed targets |
@@ -13,6 +14,7 @@
 
 pub mod args;
 mod metric;
+mod remote;
 mod report;
 mod result;
 mod run;
@@ -48,20 +50,30 @@ pub async fn run(
             }
             None => report::list::render(format)?,
         }),
-        Bench::Run(args) if args.server.temp_server => {
-            let named = [
-                &connection.host,
-                &connection.port,
-                &connection.username,
-                &connection.dbname,
-            ];
-            ensure!(
-                named.iter().all(|part| part.is_none()),
-                "--temp-server starts a server of its own: leave out -h, -p, -U and -d"
-            );
-            run::run(None, args, format).await
+        Bench::Run(args) => {
+            let refuse_connection = |reason: &str| {
+                let named = [
+                    &connection.host,
+                    &connection.port,
+                    &connection.username,
+                    &connection.dbname,
+                ];
+                ensure!(
+                    named.iter().all(|part| part.is_none()),
+                    "{reason}: leave out -h, -p, -U and -d"
+                );
+                Ok(())
+            };
+            if let Some(inventory) = &args.inventory {
+                refuse_connection("--inventory names the servers")?;
+                remote::run(inventory, args, format).await
+            } else if args.server.temp_server {
+                refuse_connection("--temp-server starts a server of its own")?;
+                run::run(None, args, format).await
+            } else {
+                run::run(Some(connector(connection)?), args, format).await
+            }
         }
-        Bench::Run(args) => run::run(Some(connector(connection)?), args, format).await,
         Bench::Report(args) => {
             ensure!(
                 format == Format::Text || !(args.markdown || args.html),
@@ -72,8 +84,12 @@ pub async fn run(
                 (_, true) => Style::Html,
                 _ => format.into(),
             };
-            let documents = args.files.iter().map(|path| Document::read(path));
-            let documents = documents.collect::<Result<Vec<_>>>()?;
+            let mut documents = Vec::new();
+            for path in &args.files {
+                let found = Document::read_all(path)?;
+                ensure!(!found.is_empty(), "{} holds no results", path.display());
+                documents.extend(found);
+            }
             output::print(&report::render(&documents, style, args.all_metrics)?)
         }
         Bench::Compare(args) => {

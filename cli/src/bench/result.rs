@@ -13,6 +13,7 @@ use super::metric::Metric;
 use super::stats::{Ratio, Verdict};
 
 pub const FORMAT_VERSION: u64 = 1;
+const FOREIGN: &str = "it is not a result of bench run";
 
 pub type Settings = BTreeMap<String, String>;
 pub type Values = BTreeMap<String, Value>;
@@ -28,6 +29,8 @@ pub struct Document {
     /// The run's database, for as long as it may exist.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub database: Option<String>,
+    /// The CPUs that `--load-cpus` kept pgbench on.
+    pub load_cpus: Option<String>,
     pub host: Host,
     pub server: Server,
     pub skipped: Vec<Skipped>,
@@ -189,33 +192,45 @@ pub struct Judged {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self> {
+        match <[Self; 1]>::try_from(Self::read_all(path)?) {
+            Ok([document]) => Ok(document),
+            Err(all) => bail!(
+                "{} holds the results of {} hosts, not of one",
+                path.display(),
+                all.len()
+            ),
+        }
+    }
+
+    /// One document, or an array with one for each host.
+    pub fn read_all(path: &Path) -> Result<Vec<Self>> {
         let parse = || {
-            #[derive(Deserialize)]
-            struct Header {
-                format_version: u64,
-            }
             let text = fs::read_to_string(path)?;
-            let text = text.trim_start_matches('\u{feff}');
-            let Header { format_version } =
-                serde_json::from_str(text).context("it is not a result of bench run")?;
-            if format_version != FORMAT_VERSION {
-                bail!(
-                    "its format is version {format_version}; this zheapctl reads {FORMAT_VERSION}"
-                );
+            match serde_json::from_str(text.trim_start_matches('\u{feff}')).context(FOREIGN)? {
+                Value::Array(values) => values.into_iter().map(Self::parse).collect(),
+                value => Ok(vec![Self::parse(value)?]),
             }
-            let document: Self = serde_json::from_str(text)?;
-            for outcome in &document.results {
-                for name in outcome.side_names() {
-                    ensure!(
-                        outcome.sides.contains_key(name),
-                        "{} lacks its side \"{name}\"",
-                        outcome.identity.title()
-                    );
-                }
-            }
-            Ok(document)
         };
         parse().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn parse(value: Value) -> Result<Self> {
+        let format_version = value["format_version"].as_u64().context(FOREIGN)?;
+        ensure!(
+            format_version == FORMAT_VERSION,
+            "its format is version {format_version}; this zheapctl reads {FORMAT_VERSION}"
+        );
+        let document: Self = serde_json::from_value(value)?;
+        for outcome in &document.results {
+            for name in outcome.side_names() {
+                ensure!(
+                    outcome.sides.contains_key(name),
+                    "{} lacks its side \"{name}\"",
+                    outcome.identity.title()
+                );
+            }
+        }
+        Ok(document)
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod interruption;
 mod refusals;
+mod remote;
 mod reports;
 mod runs;
 #[allow(dead_code, unused_imports)]

@@ -44,6 +44,9 @@ fn bad_requests_are_refused_before_any_work() {
             "tpcb --temp-server -d postgres",
             "leave out -h, -p, -U and -d",
         ),
+        ("tpcb --load-cpus 3-1", "expected a list such as"),
+        ("tpcb --load-cpus 0,1023", "CPU 1023 is absent"),
+        ("tpcb --load-cpus 60000", "CPU 60000 is absent"),
         ("tpcb --pg-config ./absent", "cannot run ./absent"),
         ("new.toml", "needs PostgreSQL 99 or later"),
         (

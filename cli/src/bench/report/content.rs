@@ -33,7 +33,10 @@ pub fn setting(document: &Document) -> String {
         count(host.threads, "thread"),
         count(nodes, "NUMA node"),
         (host.memory_bytes).map(|bytes| format!("{} of memory", units::bytes(bytes))),
-        host.runs_load.then(|| "shared with pgbench".to_owned()),
+        host.runs_load.then(|| match &document.load_cpus {
+            Some(cpus) => format!("with pgbench on CPUs {cpus}"),
+            None => "shared with pgbench".to_owned(),
+        }),
     ];
     let hardware: Vec<String> = hardware.into_iter().flatten().collect();
     let settings = MAIN_SETTINGS.iter().filter_map(|&name| {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
+use serde::Serialize;
 
-use crate::bench::result::Document;
 use crate::output::{self, json};
 
 pub struct Journal {
@@ -52,15 +52,15 @@ impl Journal {
         }
     }
 
-    pub fn read(&self) -> Result<Option<Document>> {
+    pub fn read<T>(&self, read: fn(&Path) -> Result<T>) -> Result<Option<T>> {
         let path = self.path.as_deref();
         let path = path.filter(|path| path.metadata().is_ok_and(|file| file.len() > 0));
-        let document = path.map(Document::read).transpose();
+        let document = path.map(read).transpose();
         document.context("nothing to resume from (--fresh replaces the file)")
     }
 
     /// All at once, so that a kill leaves the last whole version.
-    pub fn save(&self, document: &Document) -> Result<()> {
+    pub fn save(&self, document: &impl Serialize) -> Result<()> {
         let Some(path) = &self.path else {
             return Ok(());
         };
@@ -77,7 +77,7 @@ impl Journal {
         write().with_context(|| format!("cannot write {}", path.display()))
     }
 
-    pub fn finish(&self, document: &Document) -> Result<()> {
+    pub fn finish(&self, document: &impl Serialize) -> Result<()> {
         match &self.path {
             Some(path) if !self.is_output => Ok(fs::remove_file(path)?),
             _ => self.save(document),

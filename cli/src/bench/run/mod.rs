@@ -5,6 +5,7 @@
 
 mod actions;
 mod copy;
+mod cpus;
 mod disk;
 mod host;
 mod journal;
@@ -24,8 +25,9 @@ mod temp_server;
 use anyhow::{Result, anyhow};
 use tokio::signal::unix::{SignalKind, signal};
 
+pub use self::journal::Journal;
 use self::programs::Programs;
-use self::selection::Selection;
+pub use self::selection::Selection;
 use self::site::Site;
 use self::suite::Suite;
 use super::args::Run;
@@ -38,11 +40,12 @@ use crate::output;
 /// Without a `connector`, on a throwaway server.
 pub async fn run(connector: Option<Connector>, args: &Run, format: Format) -> Result<()> {
     let selection = Selection::new(args)?;
+    let server_cpus = args.load.load_cpus.as_ref().map(cpus::pin).transpose()?;
     let programs = Programs::new(args.server.pg_config.as_deref()).await?;
     require_clients(&programs, &selection.variants).await?;
 
     let stop_requested = stop_request()?;
-    let mut site = Site::new(connector, programs, &args.server).await?;
+    let mut site = Site::new(connector, programs, &args.server, server_cpus).await?;
     let mut suite = None;
     let work = async {
         let planned = Suite::new(&mut site, selection, args).await?;
@@ -106,7 +109,7 @@ async fn require_clients(programs: &Programs, variants: &[Variant]) -> Result<()
 }
 
 /// Listens from now on, not only from when it is awaited.
-fn stop_request() -> Result<impl Future<Output = ()>> {
+pub fn stop_request() -> Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     // To listen would undo `nohup`.

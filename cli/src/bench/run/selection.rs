@@ -90,20 +90,10 @@ fn choices(args: &Run) -> Choices {
         values: values.clone(),
         flag: "--set".to_owned(),
     });
-    let flags = [
-        ("duration", &load.duration),
-        ("transactions", &load.transactions),
-        ("rate", &load.rate),
-        ("think_time", &load.think_time),
-        ("clients", &load.clients),
-        ("pairs", &load.pairs),
-    ];
-    let flags = flags.into_iter().filter_map(|(name, values)| {
-        Some(Given {
-            name: name.to_owned(),
-            values: values.clone()?,
-            flag: format!("--{}", name.replace('_', "-")),
-        })
+    let flags = load.parameters().map(|(name, values)| Given {
+        name: name.to_owned(),
+        values: values.clone(),
+        flag: format!("--{}", name.replace('_', "-")),
     });
     Choices {
         profile: args.profile,

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use tempfile::TempDir;
 use tokio::process::Command;
 
+use super::cpus::Affinity;
 use super::programs::Programs;
 use super::session::Session;
 use super::temp_server::{FAST, IMMEDIATE, TempServer};
@@ -42,6 +43,7 @@ impl Site {
         connector: Option<Connector>,
         programs: Programs,
         args: &args::Server,
+        server_cpus: Option<Affinity>,
     ) -> Result<Self> {
         let parent = args.work_dir.clone().unwrap_or_else(std::env::temp_dir);
         let work = TempDir::with_prefix_in("zheap-bench.", std::path::absolute(&parent)?)
@@ -50,7 +52,7 @@ impl Site {
             Some(connector) => (connector, None),
             None => {
                 let user = args.server_user.as_deref();
-                let server = TempServer::create(&programs, work.path(), user).await?;
+                let server = TempServer::create(&programs, work.path(), user, server_cpus).await?;
                 (server.connector()?, Some(server))
             }
         };

@@ -49,6 +49,7 @@ impl Suite {
             start_time: facts.now,
             is_complete: false,
             database: None,
+            load_cpus: args.load.load_cpus.as_ref().map(ToString::to_string),
             host,
             server: result::Server {
                 version: facts.version,
@@ -69,7 +70,7 @@ impl Suite {
             document,
             journal,
         };
-        match suite.journal.read() {
+        match suite.journal.read(Document::read) {
             Ok(Some(earlier)) => suite.take_over(site, earlier, args.fresh).await?,
             Err(error) if !args.fresh => return Err(error),
             _ => {}
@@ -216,7 +217,8 @@ fn key(document: &Document) -> String {
         .iter()
         .map(|outcome| &outcome.fingerprint)
         .collect();
-    digest(&(work, &document.host.name, &document.server))
+    let place = (&document.host.name, &document.load_cpus);
+    digest(&(work, place, &document.server))
 }
 
 fn blank_outcome(variant: &Variant) -> Outcome {

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use tokio::process::{Child, Command};
 
+use super::cpus::Affinity;
 use super::programs::{self, Programs};
 use crate::bench::result::Settings;
 use crate::connect::Connector;
@@ -28,17 +29,25 @@ pub struct TempServer {
     log: PathBuf,
     /// User and group, if they are not ours.
     owner: Option<(u32, u32)>,
+    /// If they are not ours.
+    cpus: Option<Affinity>,
     pub settings: Settings,
     process: Option<Child>,
 }
 
 impl TempServer {
-    pub async fn create(programs: &Programs, work: &Path, user: Option<&str>) -> Result<Self> {
+    pub async fn create(
+        programs: &Programs,
+        work: &Path,
+        user: Option<&str>,
+        cpus: Option<Affinity>,
+    ) -> Result<Self> {
         let server = Self {
             postgres: programs.find("postgres")?,
             home: work.join("server"),
             log: work.join("server.log"),
             owner: owner(user).await?,
+            cpus,
             settings: Settings::new(),
             process: None,
         };
@@ -94,6 +103,9 @@ impl TempServer {
         let log = File::create(&self.log)?;
         postgres.stdout(log.try_clone()?).stderr(log);
         stop_when_orphaned(&mut postgres);
+        if let Some(cpus) = self.cpus {
+            cpus.give_to(&mut postgres);
+        }
 
         let pid_file = self.data_directory().join("postmaster.pid");
         let process = self

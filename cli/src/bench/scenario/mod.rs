@@ -92,9 +92,12 @@ impl Scenario {
         })
     }
 
-    /// A word with a slash or a dot is a path.
+    pub fn is_path(word: &str) -> bool {
+        word.contains(['/', '.'])
+    }
+
     pub fn find(word: &str) -> Result<Self> {
-        if word.contains(['/', '.']) {
+        if Self::is_path(word) {
             return Self::read(word).with_context(|| format!("cannot read {word}"));
         }
         let found = Self::built_in().find(|scenario| scenario.name.eq_ignore_ascii_case(word));
