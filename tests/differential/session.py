@@ -58,11 +58,21 @@ def require_equal(what: str, oracle: Outcome, subject: Outcome) -> None:
         )
 
 
+def connect(name: str, dsn: str, provoked: tuple[str, ...]) -> psycopg2.extensions.connection:
+    while True:
+        try:
+            return psycopg2.connect(dsn, application_name=name, options=OPTIONS)
+        except psycopg2.OperationalError as error:
+            # On a standby, a backend that is still reading the catalogs can be cancelled too.
+            if SERIALIZATION not in provoked or "conflict with recovery" not in str(error):
+                raise
+
+
 class Session:
     def __init__(self, name: str, dsn: str = "", provoked: tuple[str, ...] = ()) -> None:
         self.history: deque[str] = deque(maxlen=40)
         self.provoked = provoked
-        self.connection = psycopg2.connect(dsn, application_name=name, options=OPTIONS)
+        self.connection = connect(name, dsn, provoked)
         self.connection.autocommit = True
 
     def attempt(self, *statements: str) -> Outcome:

@@ -1,5 +1,7 @@
 """Logical replication of the differential load, from and into zheap, with crashes of both ends."""
 
+from contextlib import ExitStack
+
 from checks import end_prepared, reopen, require_intact
 from cluster import Cluster
 from farm import Farm
@@ -46,9 +48,13 @@ def test_replication(
             session.run(f"ALTER TABLE {table} SET ACCESS METHOD heap")
 
     with Load(primary, ledger, REWRITES, bulk_rows=500) as load:
-        session.run(f"""
-            CREATE SUBSCRIPTION everything CONNECTION '{primary.dsn}' PUBLICATION everything
-            WITH (streaming = on, two_phase = on)""")
+        # On heap too, a slot misses a rewrite during its creation, and then fails for ever.
+        with ExitStack() as no_rewrites:
+            for pair in PAIRS:
+                no_rewrites.enter_context(pair.maintenance)
+            session.run(f"""
+                CREATE SUBSCRIPTION everything CONNECTION '{primary.dsn}' PUBLICATION everything
+                WITH (streaming = on, two_phase = on)""")
         subscriber.wait_for("SELECT subtwophasestate = 'e' FROM pg_subscription")
         load.advance(80 * stretch)
         subscriber.kill()
