@@ -20,7 +20,7 @@ UNIT = "postgresql@15-main"
 PASSWORD = "correct-horse-battery"
 DATABASE = 'it\'s a "shop"'
 SETTINGS = {"shared_buffers": "128MB", "zheap.max_undo_size": "256MB"}
-BOUND = {"zheap_numa_policy": "bind", "zheap_numa_nodes": [2]}
+BOUND = {"monitors": False, "zheap_numa_policy": "bind", "zheap_numa_nodes": [2]}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -49,14 +49,14 @@ def sql(statements):
     )
 
 
-def play(*flags, fails_with=None, settings=None, **variables):
+def play(*flags, fails_with=None, settings=None, monitors=True, **variables):
     """Gives the number of tasks that changed something."""
     host = yaml.safe_load((REPO / "build/guest/host.yml").read_text()) | {
         "ansible_pipelining": True,
         "zheap_pg_version": 15,
         "zheap_package_dir": str(REPO / "build/dist"),
         "zheap_settings": {
-            "primary_conninfo": f"password={PASSWORD}",
+            "archive_command": f"upload --password={PASSWORD}",
             **SETTINGS,
             **(settings or {}),
         },
@@ -67,9 +67,11 @@ def play(*flags, fails_with=None, settings=None, **variables):
     }
     inventory = REPO / "build/guest/inventory.json"
     groups = {"zheap_servers": {"hosts": {"db": host}}, "zheap_monitors": {"hosts": {"db": None}}}
+    if not monitors:
+        del groups["zheap_monitors"]
     inventory.write_text(json.dumps(groups))
     result = subprocess.run(
-        [PLAYBOOK, "-vvv", "--diff", "-i", inventory, "zheap.deploy.site", *flags],
+        [PLAYBOOK, "-v", "--diff", "-i", inventory, "zheap.deploy.site", *flags],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -195,7 +197,7 @@ def test_an_existing_cluster_is_restarted_only_when_allowed():
     assert play("--check", **BOUND, zheap_allow_restart=True) > 0
     assert (files(), postmaster()) == before
 
-    play(**BOUND, zheap_allow_restart=True)
+    play("-vv", **BOUND, zheap_allow_restart=True)
     assert sql("SHOW shared_preload_libraries") == "pg_stat_statements, auto_explain, zheap"
     assert sql("SELECT count(*) FROM kept") == "1000"
     assert pools() == (0, pages_needed())
@@ -216,7 +218,7 @@ def test_a_server_that_does_not_start_gets_its_configuration_back():
 
 
 def test_pages_go_back_when_the_placement_changes():
-    play(zheap_allow_restart=True, zheap_numa_policy="none", zheap_huge_pages=False)
+    play(monitors=False, zheap_allow_restart=True, zheap_numa_policy="none", zheap_huge_pages=False)
     assert pools() == (0, 0)
     assert sh(f"head -1 /proc/{postmaster()}/numa_maps").split()[1] == "default"
 

@@ -104,6 +104,8 @@ def test_values_of_yaml():
         {"a = 1\nb": 1},
         {"include": "/x"},
         {"data_directory": "/x"},
+        {"primary_conninfo": "host=a password = b"},
+        {"primary_conninfo": "postgresql://a:b@c/d"},
         {"a": None},
         {"zheap": {"a": 1}},
         {"a": 1, "A": 2},

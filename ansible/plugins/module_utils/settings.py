@@ -110,6 +110,11 @@ def from_inventory(settings: Mapping[object, object]) -> dict[str, str]:
             values[name] = "on" if value else "off"
         else:
             values[name] = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    if re.search(r"password\s*=|://[^/@]*:[^/@]*@", values.get("primary_conninfo", "")):
+        raise Refusal(
+            "zheap_settings: the server logs primary_conninfo when it changes,"
+            " so give its password in a passfile"
+        )
     return values
 
 
