@@ -146,7 +146,7 @@ test-durability-long: test-durability
 MEASURED = sizes tpcb discard bulk-update rollback long-transaction sqlsmith undo-cap changed-blocks waits replay
 
 .PHONY: accept $(MEASURED:%=accept-%) accept-top accept-decoder accept-valgrind
-accept: $(MEASURED:%=accept-%) accept-dist accept-remote accept-exporter accept-alert accept-ansible accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
+accept: $(MEASURED:%=accept-%) accept-dist accept-remote accept-exporter accept-alert accept-ansible accept-deploy accept-top accept-decoder accept-valgrind test-differential-long test-durability-long
 
 $(MEASURED:%=accept-%): accept-%: deps
 	@$(NEED) python $(filter sqlsmith,$*)
@@ -251,6 +251,12 @@ test-ansible: deps collection
 
 accept-ansible: collection dist
 	$(ANSIBLE_PYTEST) -vv --exitfirst tests/ansible/on_guest.py
+
+# Later STAGES keep to the packages that were deployed.
+.PHONY: accept-deploy
+accept-deploy: collection $(if $(filter deploy,$(or $(STAGES),deploy)),dist)
+	PATH='$(ANSIBLE_BIN)':"$$PATH" ANSIBLE_COLLECTIONS_PATH='$(COLLECTIONS)' \
+	  $(PYTHON) -u tests/deploy/accept.py $(STAGES)
 
 # Linters
 
