@@ -21,10 +21,19 @@ argument_specs:
         elements: str
         default: [simple-update]
       zheap_bench_files:
-        description: Scenario files on the controller. The arguments name them as C(./NAME.toml).
+        description: Scenario files. The arguments name them as C(./NAME.toml).
         type: list
-        elements: path
+        elements: dict
         default: []
+        options:
+          name:
+            description: Without C(.toml).
+            type: str
+            required: true
+          text:
+            description: The file's content.
+            type: str
+            required: true
       zheap_bench_name:
         description: Tells the run from others. By default, a digest of the arguments.
         type: str

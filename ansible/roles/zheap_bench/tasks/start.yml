@@ -32,15 +32,7 @@
     - { path: "{{ zheap_bench_folder }}", owner: root }
     - { path: "{{ zheap_bench_folder }}/work", owner: "{{ zheap_bench_plan.owner }}" }
 
-- name: Copy the scenario files
-  ansible.builtin.copy:
-    src: "{{ item }}"
-    dest: "{{ zheap_bench_folder }}/"
-    owner: "{{ zheap_bench_plan.owner }}"
-    mode: "0400"
-  loop: "{{ zheap_bench_files }}"
-
-# In a script, because systemd would expand a $ in the arguments.
+# In a script, because systemd would expand a $ in an argument, and Ansible in a file's name.
 - name: Write the command
   ansible.builtin.template:
     src: run.j2
@@ -60,8 +52,8 @@
       - --unit={{ zheap_bench_unit }}
       - --description={{ zheap_bench_description }}
       - --uid={{ zheap_bench_plan.owner }}
-      - --working-directory={{ zheap_bench_folder }}
-      - --property=ExecStopPost=/bin/sh -c 'echo $$EXIT_STATUS > work/status'
+      - --working-directory={{ zheap_bench_folder }}/work
+      - --property=ExecStopPost=/bin/sh -c 'echo $$EXIT_STATUS > status'
       # On a stop, zheapctl ends its children itself, and needs the server to drop its database.
       - --property=KillMode=mixed
       - --property=After={{ zheap_bench_plan.unit }}

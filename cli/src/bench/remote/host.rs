@@ -1,6 +1,5 @@
 //! Takes one host from wherever its run stands to its results.
 
-use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -111,18 +110,11 @@ impl<'a> Host<'a> {
     }
 
     async fn start(&self) -> Result<()> {
-        let folder = TempDir::new()?;
-        let mut files = Vec::new();
-        for (name, text) in &self.job.files {
-            let path = folder.path().join(name);
-            fs::write(&path, text)?;
-            files.push(path);
-        }
         let variables = json!({
             "zheap_bench_state": "started",
             "zheap_bench_name": self.job.name,
             "zheap_bench_arguments": self.job.arguments(self.name),
-            "zheap_bench_files": files,
+            "zheap_bench_files": self.job.files,
             "zheap_bench_version": env!("CARGO_PKG_VERSION"),
         });
         self.play(Playbook::Bench, variables).await.map(drop)

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
+use serde_json::{Value, json};
 
 use crate::bench::args::Run;
 use crate::bench::result::Document;
@@ -12,8 +13,8 @@ use crate::bench::summary;
 pub struct Job {
     /// Equal for the same work, so that a later command finds the run.
     pub name: String,
-    /// The user's scenario files, by name.
-    pub files: Vec<(String, String)>,
+    /// The user's scenario files, as the bench role takes them.
+    pub files: Vec<Value>,
     arguments: Vec<String>,
     label: Option<String>,
     is_temporary: bool,
@@ -30,7 +31,7 @@ impl Job {
             let Scenario { name, text, .. } = Scenario::find(word)?;
             if Scenario::is_path(word) {
                 arguments.push(format!("./{name}.toml"));
-                files.push((format!("{name}.toml"), text));
+                files.push(json!({"name": name, "text": text}));
             } else {
                 arguments.push(name);
             }
