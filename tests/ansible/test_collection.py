@@ -47,6 +47,31 @@ def test_an_installed_collection_has_the_dashboards_and_its_playbook_loads(tmp_p
 
 
 @pytest.mark.parametrize(
+    ("role", "name"),
+    [
+        ("zheap", "zheap_databases"),
+        ("zheap", "zheap_initdb_options"),
+        ("zheap_exporter", "zheap_exporter_options"),
+    ],
+)
+def test_a_text_for_a_list_is_refused_before_the_host_is_reached(role, name):
+    result = subprocess.run(
+        [
+            Path(sys.executable).with_name("ansible"),
+            *("all", "--inventory=127.0.0.1:1,", "--connection=ssh", "--module-name=include_role"),
+            f"--args=name=zheap.deploy.{role} tasks_from=check",
+            f"--extra-vars=zheap_pg_version=15 {name}=one",
+        ],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert f"{name} must be a list" in result.stdout
+    assert "UNREACHABLE" not in result.stdout
+
+
+@pytest.mark.parametrize(
     ("value", "listen", "local", "is_loopback"),
     [
         (9090, "127.0.0.1:9090", "127.0.0.1:9090", True),

@@ -1,4 +1,14 @@
 ---
+# An argument spec lets a text pass for a list, which would fail only after the host has changed.
+- name: Refuse a text where a list belongs
+  ansible.builtin.assert:
+    that: lookup('ansible.builtin.vars', zheap_list_name) is not string
+    fail_msg: "{{ zheap_list_name }} must be a list: put its values in [ ]"
+    quiet: true
+  loop: [zheap_databases, zheap_initdb_options]
+  loop_control:
+    loop_var: zheap_list_name
+
 - name: Survey
   ansible.builtin.import_tasks: survey.yml
 
