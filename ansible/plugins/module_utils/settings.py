@@ -176,4 +176,4 @@ def estimate_shared_memory(values: Mapping[str, str]) -> int:
     buffers = size(values, "shared_buffers", 8192, 128 << 20)
     wal_buffers = max(size(values, "wal_buffers", 8192, 0), 16 << 20)
     connections = size(values, "max_connections", 1, 100)
-    return int(buffers * 1.025) + wal_buffers + connections * (64 << 10) + (16 << 20)
+    return int(buffers * 1.025) + wal_buffers + connections * (82 << 10) + (24 << 20)
