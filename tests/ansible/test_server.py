@@ -131,3 +131,12 @@ def test_a_failure_names_its_cause(server):
 def test_a_stale_pid_file_is_no_server(tmp_path):
     (tmp_path / "postmaster.pid").write_text(f"{os.getpid()}\n{tmp_path}\n0\n5432\n/tmp\n")
     assert Server.find(BINDIR, tmp_path) is None
+
+
+def test_a_run_that_leaves_hosts_out_spares_standbys(server):
+    server.spare_standbys(["db2"])
+    psql("SELECT pg_create_physical_replication_slot('standby')")
+    server.spare_standbys([])
+    with pytest.raises(Refusal, match="has standbys, and this run leaves out db2"):
+        server.spare_standbys(["db2"])
+    psql("SELECT pg_drop_replication_slot('standby')")

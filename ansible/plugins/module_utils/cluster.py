@@ -37,6 +37,13 @@ def run_as(
     )
 
 
+STANDBYS = """
+    SELECT 1 AS found FROM pg_replication_slots WHERE slot_type = 'physical'
+    UNION ALL
+    SELECT 1 FROM pg_stat_activity WHERE backend_type = 'walsender' AND datid IS NULL
+"""
+
+
 @dataclass(frozen=True)
 class Server:
     bindir: Path
@@ -84,6 +91,14 @@ class Server:
     ) -> list[dict[str, Any]]:
         sql = f"SELECT coalesce(json_agg(q), '[]') FROM ({query}) q"
         return list(json.loads(self.execute(sql, database, variables)))
+
+    def spare_standbys(self, unprepared: list[str]) -> None:
+        """Any of these hosts may be a standby, which zheap's WAL stops if it lacks the library."""
+        if unprepared and self.rows(STANDBYS):
+            raise Refusal(
+                f"this server has standbys, and this run leaves out {', '.join(unprepared)}:"
+                " first run zheap.deploy.site on all of zheap_servers"
+            )
 
 
 class Cluster:

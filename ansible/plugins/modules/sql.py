@@ -21,6 +21,11 @@ options:
   database: {description: Where to run., type: str, default: postgres}
   query: {description: Gives the column C(statement)., type: str, required: true}
   variables: {description: For psql to quote into the query., type: dict, default: {}}
+  unprepared:
+    description: Servers that may lack zheap. With any, a primary with standbys is not changed.
+    type: list
+    elements: str
+    default: []
 """
 
 STATE = """
@@ -37,6 +42,7 @@ def main() -> None:
             "database": {"type": "str", "default": "postgres"},
             "query": {"type": "str", "required": True},
             "variables": {"type": "dict", "default": {}},
+            "unprepared": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
@@ -56,6 +62,8 @@ def main() -> None:
             module.exit_json(changed=True)
         rows = server.rows(params["query"], database, params["variables"])
         statements = [row["statement"] for row in rows]
+        if statements:
+            server.spare_standbys(params["unprepared"])
         if not module.check_mode:
             for statement in statements:
                 server.execute(statement, database)

@@ -27,7 +27,7 @@ fn bad_requests_are_refused_before_any_host_is_asked() {
     server.write_at_home("notes.txt", "mine");
     for (args, cause) in [
         ("tpcb --inventory absent", "cannot read absent"),
-        ("tpcb --inventory broken.yml", "Unable to parse"),
+        ("tpcb --inventory broken.yml", "Ansible cannot read"),
         (
             "tpcb --inventory empty",
             "no host in the group zheap_servers",
@@ -44,6 +44,9 @@ fn bad_requests_are_refused_before_any_host_is_asked() {
     ] {
         run(&server, args).fails_with(cause);
     }
+    server.write_at_home("secret.yml", "all:\n  vars:\n    password: s3cret: x\n");
+    let (_, refusal) = run(&server, "tpcb --inventory secret.yml").exits_with(2);
+    assert!(refusal.contains("secret.yml") && !refusal.contains("s3cret"));
     assert_eq!(fs::read(server.home().join("notes.txt")).unwrap(), b"mine");
     run(&server, "tpcb --inventory hosts")
         .env("PATH", server.home())

@@ -15,6 +15,7 @@
     version: "{{ zheap_pg_version }}"
     cluster: "{{ zheap_cluster }}"
     database: "{{ item }}"
+    unprepared: "{{ groups['zheap_servers'] | default([]) | difference(ansible_play_hosts_all) | sort }}"
     query: >-
       SELECT 'CREATE EXTENSION zheap' AS statement
       WHERE NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'zheap')

@@ -93,7 +93,12 @@ impl Ansible {
         let listed = process
             .read(|line| lines.push(line.trim().to_owned()))
             .await;
-        listed.with_context(|| format!("cannot read {}", self.inventory.display()))?;
+        // Ansible's own message quotes the file, passwords and all.
+        ensure!(
+            listed.is_ok(),
+            "Ansible cannot read {}; `ansible-inventory --list -i` with that file says why",
+            self.inventory.display()
+        );
         let lines = lines.into_iter();
         let hosts: Vec<String> = (lines.skip_while(|line| !line.starts_with("hosts (")))
             .skip(1)
