@@ -75,6 +75,9 @@ class Ledger:
         found = dict.fromkeys(subject, Fate.COMMITTED)
         for (gid,) in session.run("SELECT gid FROM pg_prepared_xacts"):
             found[int(gid)] = Fate.PREPARED
+        # A standby does not list them; it can only show that it has not committed them.
+        if session.value("SELECT pg_is_in_recovery()"):
+            found = dict.fromkeys(self.having(Fate.PREPARED), Fate.PREPARED) | found
         for number in self.fates | found:
             promised = self.fates.get(number, Fate.ROLLED_BACK)
             actual = found.get(number, Fate.ROLLED_BACK)

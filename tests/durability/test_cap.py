@@ -4,7 +4,7 @@ from checks import require_intact, require_working
 from cluster import Cluster
 from farm import Farm
 from ledger import Ledger
-from load import LOST_UNDO, TOO_OLD, Load, readers_on
+from load import LOST_UNDO, TOO_OLD, Load, leave_open, readers_on
 
 
 def test_load_at_the_cap(farm: Farm, primary: Cluster, ledger: Ledger, stretch: int) -> None:
@@ -23,6 +23,7 @@ def test_load_at_the_cap(farm: Farm, primary: Cluster, ledger: Ledger, stretch: 
         primary.wait_for("SELECT count(*) FROM zheap.stat_undo_holders WHERE slot_name = 'standby'")
         assert forgotten.attempt("SELECT sum(v) FROM bulk_subject").sqlstate == TOO_OLD
         forgotten.run("ROLLBACK")
+        ledger.end(leave_open(primary, 0).run, "PREPARE")
         load.expect_crash()
         primary.kill()
     primary.start()
