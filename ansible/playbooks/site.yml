@@ -10,6 +10,15 @@
         fail_msg: The inventory has no host in the group zheap_servers
         quiet: true
 
+    - name: Refuse a misspelt variable
+      ansible.builtin.assert:
+        that: zheap_slips | length == 0
+        fail_msg: "{{ zheap_slips | join('. ') }}"
+        quiet: true
+      vars:
+        zheap_slips: "{{ hostvars[item] | zheap.deploy.misspelt }}"
+      loop: "{{ groups['zheap_servers'] | union(groups['zheap_monitors'] | default([])) }}"
+
 - name: Check every host before any is changed
   hosts: zheap_servers:zheap_monitors
   gather_facts: false

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from ansible.errors import AnsibleFilterError
 
-from ansible_collections.zheap.deploy.plugins.filter import text
+from ansible_collections.zheap.deploy.plugins.filter import names, text
 
 REPO = Path(__file__).parents[2]
 ROLES = sorted((REPO / "ansible/roles").iterdir())
@@ -69,6 +69,44 @@ def test_a_text_for_a_list_is_refused_before_the_host_is_reached(role, name):
     )
     assert f"{name} must be a list" in result.stdout
     assert "UNREACHABLE" not in result.stdout
+
+
+def test_a_misspelt_variable_is_refused_before_the_host_is_reached(tmp_path):
+    host = {"ansible_port": 1, "zheap_numa_polcy": "bind", "zheap_mine": "{{ undefined_here }}"}
+    inventory = tmp_path / "inventory.yml"
+    inventory.write_text(yaml.safe_dump({"zheap_servers": {"hosts": {"127.0.0.1": host}}}))
+    result = subprocess.run(
+        [Path(sys.executable).with_name("ansible-playbook"), "-i", inventory, "zheap.deploy.site"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert result.returncode == 2
+    assert "zheap_numa_polcy is no variable of the roles: correct it to zheap_numa_policy" in (
+        result.stdout
+    )
+    assert "Check every host" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("zheap_hugepages", "zheap_huge_pages"),
+        ("ZHEAP_ALLOW_RESTART", "zheap_allow_restart"),
+        ("zheap_database", "zheap_databases"),
+        ("zheap_exporter_listem", "zheap_exporter_listen"),
+    ],
+)
+def test_slips(name, meant):
+    [complaint] = names.misspelt([name])
+    assert f"to {meant}," in complaint
+
+
+def test_other_names_pass():
+    assert (
+        names.misspelt(["zheap_settings", "zheap_settings_common", "zheap_plan", "cluster"]) == []
+    )
 
 
 @pytest.mark.parametrize(
