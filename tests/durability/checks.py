@@ -35,6 +35,15 @@ def require_intact(cluster: Cluster, ledger: Ledger) -> None:
     require_sound(session, standby)
 
 
+def require_replayed(standby: Cluster, primary: Cluster, ledger: Ledger) -> None:
+    """The standby of a primary at rest is intact."""
+    # On heap too, it keeps a crashed rebuild's table lock until it hears who is running. A query
+    # that waited for that lock would hold up replay with its snapshot, and be cancelled.
+    primary.session().run("CHECKPOINT")
+    standby.catch_up_with(primary)
+    require_intact(standby, ledger)
+
+
 def end_prepared(cluster: Cluster, ledger: Ledger) -> None:
     session = cluster.session()
     for number in ledger.having(Fate.PREPARED):

@@ -1,6 +1,6 @@
 """The differential load at the cap on undo: some readers fail, and none gets a wrong row."""
 
-from checks import require_intact, require_working
+from checks import require_intact, require_replayed, require_working
 from cluster import Cluster
 from farm import Farm
 from ledger import Ledger
@@ -28,8 +28,7 @@ def test_load_at_the_cap(farm: Farm, primary: Cluster, ledger: Ledger, stretch: 
         primary.kill()
     primary.start()
     require_intact(primary, ledger)
-    standby.catch_up_with(primary)
-    require_intact(standby, ledger)
+    require_replayed(standby, primary, ledger)
 
     primary.stop()
     standby.stop()

@@ -2,7 +2,7 @@
 
 import pytest
 from background import REBUILDS
-from checks import end_prepared, reopen, require_intact, require_working
+from checks import end_prepared, reopen, require_intact, require_replayed, require_working
 from cluster import Cluster
 from farm import Farm
 from ledger import Ledger
@@ -69,8 +69,7 @@ def test_replay_reads_and_promotion(
                 while primary.session().attempt(command.format(table=pair.subject)).sqlstate:
                     load.advance(1)
             load.advance(10)
-    standby.catch_up_with(primary)
-    require_intact(standby, ledger)
+    require_replayed(standby, primary, ledger)
 
     with checked_load(primary, ledger) as load:
         ledger.end(leave_open(primary, 0).run, "PREPARE")
@@ -126,8 +125,7 @@ def test_rewind(farm: Farm, primary: Cluster, ledger: Ledger) -> None:
         primary.start()
         load.advance(30)
     end_prepared(successor, history)
-    primary.catch_up_with(successor)
-    require_intact(primary, history)
+    require_replayed(primary, successor, history)
     successor.stop()
     primary.promote()
     require_working(primary, history)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from checks import end_prepared, reopen, require_discard, require_intact
+from checks import end_prepared, reopen, require_discard, require_intact, require_replayed
 from cluster import TOOLS, Cluster, run, wait_until
 from farm import Farm
 from ledger import Ledger
@@ -94,6 +94,5 @@ def test_kill_in_redo(farm: Farm, primary: Cluster, ledger: Ledger, point: str) 
     primary.start()
     require_intact(primary, ledger)
     end_prepared(primary, ledger)
-    standby.catch_up_with(primary)
-    require_intact(standby, ledger)
+    require_replayed(standby, primary, ledger)
     require_discard(primary, ledger)
