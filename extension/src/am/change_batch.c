@@ -190,8 +190,7 @@ bool zchange_batch_update(ZChangeBatch *batch, ZImage image)
     static ZPatch back;
     ZImage old = zchange_batch_row(batch);
 
-    if (image.len != old.len || zimage_has_external(old) ||
-        !ztoast_is_trivial(batch->scan->base.rs_rd, image))
+    if (image.len != old.len || zimage_has_external(old) || !ztoast_is_trivial(image))
         return false;
     zpatch_diff(old, image, &forward, &back);
     if (batch->used + forward.len + back.len > sizeof(batch->patches))

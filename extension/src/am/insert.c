@@ -17,7 +17,7 @@ static ZImage image_to_store(Relation rel, TupleTableSlot *slot, int options, ZS
         zscratch_enter(scratch);
     ZImage image = zslot_image(slot);
 
-    if (likely(ztoast_is_trivial(rel, image)))
+    if (likely(ztoast_is_trivial(image)))
         return image;
     zscratch_enter(scratch);
     ZValues row = zvalues_of(rel, InvalidBlockNumber, image);
@@ -69,7 +69,7 @@ static bool join_batch(ZInsertBatch *batch, Relation rel, TupleTableSlot *slot)
 {
     ZImage image = zslot_image(slot);
     /* CREATE INDEX CONCURRENTLY may have begun, and the executor then wants a TID. */
-    bool joins = ztoast_is_trivial(rel, image) && !rel->rd_rel->relhasindex;
+    bool joins = ztoast_is_trivial(image) && !rel->rd_rel->relhasindex;
 
     /* Rows keep their order. */
     if (joins)

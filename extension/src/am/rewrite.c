@@ -65,7 +65,7 @@ static ZImage reform(Rewrite *rewrite, const ZValues *row)
         row->nulls[i] |= TupleDescAttr(desc, i)->attisdropped;
     ZImage image = zimage_form(desc, row->values, row->nulls);
 
-    if (!ztoast_is_trivial(rewrite->target, image)) {
+    if (!ztoast_is_trivial(image)) {
         image = ztoast_row(rewrite->target, row, NULL, TABLE_INSERT_FROZEN | TABLE_INSERT_SKIP_FSM);
         rewrite->batch_bytes = MemoryContextMemAllocated(rewrite->batch_memory, false);
     }

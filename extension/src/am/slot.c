@@ -104,9 +104,12 @@ static inline void hold_image(ZTupleSlot *slot, ZImage image)
 static void form_from(ZTupleSlot *slot, const Datum *values, const bool *nulls)
 {
     TupleDesc desc = slot->base.tts_tupleDescriptor;
-    Size len = zimage_size(desc, values, nulls);
+    Size len = zimage_fill(desc, values, nulls, slot->spare.data, slot->spare.size);
 
-    zimage_fill(desc, values, nulls, reserve(&slot->base, &slot->spare, len));
+    if (len == 0) {
+        len = zimage_size(desc, values, nulls);
+        zimage_fill(desc, values, nulls, reserve(&slot->base, &slot->spare, len), len);
+    }
     ZBytes filled = slot->spare;
 
     slot->spare = slot->buffer;
@@ -221,14 +224,6 @@ void zslot_store(TupleTableSlot *base, Relation rel, ZImage image, ItemPointerDa
         ExecDropSingleTupleTableSlot(own);
     }
     zslot_written(base, tid, origin);
-}
-
-void zslot_written(TupleTableSlot *base, ItemPointerData tid, const ZOrigin *origin)
-{
-    base->tts_tid = tid;
-    base->tts_tableOid = origin->relid;
-    if (likely(is_zheap_slot(base)))
-        ((ZTupleSlot *)base)->origin = *origin;
 }
 
 ZImage zslot_image(TupleTableSlot *base)

@@ -73,7 +73,13 @@ static inline void zslot_store_scanned(TupleTableSlot *base, Relation rel, ZImag
 }
 
 /* Records where the slot's row has just been written. */
-extern void zslot_written(TupleTableSlot *slot, ItemPointerData tid, const ZOrigin *origin);
+static inline void zslot_written(TupleTableSlot *base, ItemPointerData tid, const ZOrigin *origin)
+{
+    base->tts_tid = tid;
+    base->tts_tableOid = origin->relid;
+    if (likely(base->tts_ops == &zheap_slot_ops))
+        ((ZTupleSlot *)base)->origin = *origin;
+}
 
 /* The slot's row as an image. That of a slot of another kind is allocated. */
 extern ZImage zslot_image(TupleTableSlot *slot);

@@ -5,7 +5,6 @@
 
 #include "mvcc/insert.h"
 
-#include "access/heaptoast.h"
 #include "access/toast_helper.h"
 
 void zvalues_decode(Relation rel, BlockNumber block, ZImage image, int natts, ZDeform *state,
@@ -39,14 +38,6 @@ static Size heap_size(Relation rel, const ZValues *row)
 
     return MAXALIGN(SizeofHeapTupleHeader + (has_nulls ? BITMAPLEN(desc->natts) : 0)) +
            heap_compute_data_size(desc, row->values, row->nulls);
-}
-
-bool ztoast_is_trivial(Relation rel, ZImage image)
-{
-    Size most_padding = (Size)(zimage_natts(image) + 1) * MAXIMUM_ALIGNOF;
-
-    return !zimage_has_external(image) &&
-           SizeofHeapTupleHeader + image.len + most_padding <= TOAST_TUPLE_THRESHOLD;
 }
 
 static bool is_external(Relation rel, const ZValues *row, int column)

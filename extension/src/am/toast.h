@@ -7,6 +7,8 @@
 
 #include "mvcc/write.h"
 
+#include "access/heaptoast.h"
+
 /* A row's values, in the current memory context. They point into the image. */
 typedef struct ZValues {
     Datum *values;
@@ -21,7 +23,13 @@ extern void zvalues_decode(Relation rel, BlockNumber block, ZImage image, int na
                            ZValues row);
 
 /* Whether the image is so short and plain that none of what follows has work to do. */
-extern bool ztoast_is_trivial(Relation rel, ZImage image);
+static inline bool ztoast_is_trivial(ZImage image)
+{
+    Size most_padding = (Size)(zimage_natts(image) + 1) * MAXIMUM_ALIGNOF;
+
+    return !zimage_has_external(image) &&
+           SizeofHeapTupleHeader + image.len + most_padding <= TOAST_TUPLE_THRESHOLD;
+}
 
 /* Whether ztoast_row would write to the TOAST table or change a value. Takes no lock. */
 extern bool ztoast_has_work(Relation rel, const ZValues *row, const ZValues *old);

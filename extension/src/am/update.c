@@ -245,7 +245,7 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
     ZValues old = {0};
     ZValues row = {0};
 
-    if (decoded || !ztoast_is_trivial(rel, image) ||
+    if (decoded || !ztoast_is_trivial(image) ||
         zimage_has_external(zrow_image(claim.version.row))) {
         old = copy_old_row(&claim, &scratch);
         row = zvalues_of(rel, InvalidBlockNumber, image);

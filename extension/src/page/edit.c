@@ -21,14 +21,14 @@ static inline void stamp(Page page, OffsetNumber offset)
 static void apply_insert(Page page, const ZEdit *edit)
 {
     ZCursor in = cursor_over(edit->data, edit->len);
+    uint16 state =
+        (zpage_tail(page)->changes & ZROW_STAMP_MASK) | (edit->speculative ? ZROW_SPECULATIVE : 0);
 
     for (OffsetNumber offset = edit->offset; cursor_more(&in); offset++) {
         ZImage image;
 
         image.data = cursor_blob(&in, &image.len);
-        zpage_add_row(page, offset, image);
-        zrow_set_flag(zpage_row(page, offset), ZROW_SPECULATIVE, edit->speculative);
-        stamp(page, offset);
+        zpage_add_row(page, offset, state, image);
     }
 }
 

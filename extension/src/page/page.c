@@ -31,18 +31,6 @@ const char *zpage_problem(Page page)
     return (zpage_tail(page)->flags & ZPAGE_QUARANTINED) ? ZPAGE_QUARANTINE_TEXT : NULL;
 }
 
-OffsetNumber zpage_next_free(Page page, OffsetNumber after, int max_rows)
-{
-    OffsetNumber last = PageGetMaxOffsetNumber(page);
-
-    if (PageHasFreeLinePointers(page))
-        for (OffsetNumber offset = after + 1; offset <= Min(last, max_rows); offset++)
-            if (!ItemIdIsUsed(PageGetItemId(page, offset)))
-                return offset;
-    last = Max(last, after);
-    return last < max_rows ? last + 1 : InvalidOffsetNumber;
-}
-
 Size zpage_free_space(Page page, int max_rows)
 {
     /* An empty page can be set up again with fewer slots. */
@@ -52,24 +40,6 @@ Size zpage_free_space(Page page, int max_rows)
         max_rows =
             PageGetMaxOffsetNumber(page) > ZPAGE_PLAIN_ROWS ? ZPAGE_MAX_ROWS : ZPAGE_PLAIN_ROWS;
     return zpage_next_free(page, 0, max_rows) == InvalidOffsetNumber ? 0 : zpage_gap(page);
-}
-
-void zpage_add_row(Page page, OffsetNumber offset, ZImage image)
-{
-    PageHeader header = (PageHeader)page;
-    Size space = ZROW_STATE_SIZE + image.len;
-
-    Assert(zpage_gap(page) >= ZPAGE_NEED(image.len));
-    if (offset > PageGetMaxOffsetNumber(page)) {
-        Assert(offset == PageGetMaxOffsetNumber(page) + 1);
-        header->pd_lower += sizeof(ItemIdData);
-        /* The search came this far, so it found no free one. */
-        PageClearHasFreeLinePointers(page);
-    }
-    header->pd_upper -= space;
-    ItemIdSetNormal(PageGetItemId(page, offset), header->pd_upper, space);
-    store_u16(page + header->pd_upper, 0);
-    memcpy(page + header->pd_upper + ZROW_STATE_SIZE, image.data, image.len);
 }
 
 /* Slides the row, and all rows below it, down. The caller must set the image's length. */

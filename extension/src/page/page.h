@@ -119,12 +119,41 @@ extern void zpage_init(Page page, int nslots);
 extern const char *zpage_problem(Page page);
 
 /* The line pointer that an insert would take after `after`, or InvalidOffsetNumber. */
-extern OffsetNumber zpage_next_free(Page page, OffsetNumber after, int max_rows);
+static inline OffsetNumber zpage_next_free(Page page, OffsetNumber after, int max_rows)
+{
+    OffsetNumber last = PageGetMaxOffsetNumber(page);
+
+    if (PageHasFreeLinePointers(page))
+        for (OffsetNumber offset = after + 1; offset <= Min(last, max_rows); offset++)
+            if (!ItemIdIsUsed(PageGetItemId(page, offset)))
+                return offset;
+    last = Max(last, after);
+    return last < max_rows ? last + 1 : InvalidOffsetNumber;
+}
 
 /* The space for new rows, as the free space map should know it. A `max_rows` of 0 is guessed. */
 extern Size zpage_free_space(Page page, int max_rows);
 
-extern void zpage_add_row(Page page, OffsetNumber offset, ZImage image);
+static inline void zpage_add_row(Page page, OffsetNumber offset, uint16 state, ZImage image)
+{
+    PageHeader header = (PageHeader)page;
+    Size space = ZROW_STATE_SIZE + image.len;
+    Size start = header->pd_upper - space;
+
+    Assert(zpage_gap(page) >= ZPAGE_NEED(image.len));
+    if (offset > PageGetMaxOffsetNumber(page)) {
+        Assert(offset == PageGetMaxOffsetNumber(page) + 1);
+        header->pd_lower += sizeof(ItemIdData);
+        /* The search came this far, so it found no free one. */
+        PageClearHasFreeLinePointers(page);
+    }
+    header->pd_upper = start;
+    *PageGetItemId(page, offset) =
+        (ItemIdData){.lp_off = start, .lp_flags = LP_NORMAL, .lp_len = space};
+    store_u16(page + start, state);
+    memcpy(page + start + ZROW_STATE_SIZE, image.data, image.len);
+}
+
 extern void zpage_grow_row(Page page, OffsetNumber offset, Size space);
 
 /* Notes that compaction can win space once `xid` is visible to all. */

@@ -75,10 +75,9 @@ static inline void store_by_value(char *to, Datum value, int len)
         *to = DatumGetChar(value);
 }
 
-static Size store_variable(char *to, CompactAttribute *att, Datum datum, uint16 *info)
+static void store_by_reference(char *to, CompactAttribute *att, Datum datum, Size size)
 {
     const char *value = DatumGetPointer(datum);
-    Size size = variable_size(att, datum);
 
     if (att->attlen == -1 && VARATT_IS_EXTERNAL_EXPANDED(value)) {
         /* Flattening wants aligned memory. */
@@ -91,43 +90,50 @@ static Size store_variable(char *to, CompactAttribute *att, Datum datum, uint16 
         SET_VARSIZE_SHORT(to, size);
         memcpy(to + 1, VARDATA(value), size - 1);
     } else {
-        if (att->attlen == -1 && VARATT_IS_EXTERNAL(value))
-            *info |= ZIMAGE_HAS_EXTERNAL;
         memcpy(to, value, size);
     }
-    return size;
 }
 
-void zimage_fill(TupleDesc desc, const Datum *values, const bool *nulls, char *to)
+static void store_bitmap(bits8 *to, int natts, const bool *nulls)
 {
-    uint16 info = desc->natts;
-    char *at = to + ZIMAGE_HEADER;
+    memset(to, 0, BITMAPLEN(natts));
+    for (int i = 0; i < natts; i++)
+        if (!nulls[i])
+            to[i / 8] |= 1 << (i % 8);
+}
 
-    if (has_nulls(desc->natts, nulls)) {
-        info |= ZIMAGE_HAS_NULLS;
-        memset(at, 0, BITMAPLEN(desc->natts));
-        for (int i = 0; i < desc->natts; i++)
-            if (!nulls[i])
-                ((bits8 *)at)[i / 8] |= 1 << (i % 8);
-        at += BITMAPLEN(desc->natts);
-    }
+Size zimage_fill(TupleDesc desc, const Datum *values, const bool *nulls, char *to, Size room)
+{
+    int natts = desc->natts;
+    bool bitmap = has_nulls(natts, nulls);
+    uint16 info = natts | (bitmap ? ZIMAGE_HAS_NULLS : 0);
+    Size len = ZIMAGE_HEADER + (bitmap ? BITMAPLEN(natts) : 0);
 
-    for (int i = 0; i < desc->natts; i++) {
+    if (len > room)
+        return 0;
+    if (bitmap)
+        store_bitmap((bits8 *)to + ZIMAGE_HEADER, natts, nulls);
+
+    for (int i = 0; i < natts; i++) {
         CompactAttribute *att = TupleDescCompactAttr(desc, i);
 
         if (nulls[i])
             continue;
-        if (att->attlen < 0) {
-            at += store_variable(at, att, values[i], &info);
-            continue;
+        Size size = att->attlen > 0 ? (Size)att->attlen : variable_size(att, values[i]);
+
+        if (unlikely(size > room - len))
+            return 0;
+        if (att->attbyval) {
+            store_by_value(to + len, values[i], att->attlen);
+        } else {
+            store_by_reference(to + len, att, values[i], size);
+            if (att->attlen == -1 && VARATT_IS_EXTERNAL(to + len))
+                info |= ZIMAGE_HAS_EXTERNAL;
         }
-        if (att->attbyval)
-            store_by_value(at, values[i], att->attlen);
-        else
-            memcpy(at, DatumGetPointer(values[i]), att->attlen);
-        at += att->attlen;
+        len += size;
     }
     store_u16(to, info);
+    return len;
 }
 
 ZImage zimage_form(TupleDesc desc, const Datum *values, const bool *nulls)
@@ -135,8 +141,7 @@ ZImage zimage_form(TupleDesc desc, const Datum *values, const bool *nulls)
     Size len = zimage_size(desc, values, nulls);
     char *data = palloc(len);
 
-    zimage_fill(desc, values, nulls, data);
-    return (ZImage){data, len};
+    return (ZImage){data, zimage_fill(desc, values, nulls, data, len)};
 }
 
 static Size pointer_size(const ZDeform *state, const char *at, Size left)

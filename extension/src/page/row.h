@@ -96,8 +96,11 @@ static inline ZImage zimage_copy(ZImage image)
 extern void zrow_set_image_len(ZRow row, Size len);
 
 extern Size zimage_size(TupleDesc desc, const Datum *values, const bool *nulls);
-extern void zimage_fill(TupleDesc desc, const Datum *values, const bool *nulls, char *to);
 extern ZImage zimage_form(TupleDesc desc, const Datum *values, const bool *nulls);
+
+/* Returns the image's length, or 0 if that is more than `room`. */
+extern Size zimage_fill(TupleDesc desc, const Datum *values, const bool *nulls, char *to,
+                        Size room);
 
 /* Decodes an image column by column. */
 typedef struct ZDeform {
