@@ -129,6 +129,8 @@ static void on_transaction(XactEvent event, void *unused)
         ztemp_before_commit();
         break;
     case XACT_EVENT_COMMIT:
+        zxid_after_commit();
+        /* FALLTHROUGH */
     case XACT_EVENT_PREPARE:
         ztemp_after_commit();
         zhistory_had_subabort = false;

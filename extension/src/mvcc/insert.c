@@ -62,6 +62,20 @@ static Buffer extend_table(const ZWriter *writer, const ZInsert *insert)
     return buffer;
 }
 
+/* Row after row goes to the same page, so its buffer is tried first. */
+static Buffer pin_page(const ZWriter *writer, const ZInsert *insert, BlockNumber block)
+{
+    static Buffer last;
+
+    if (block == InvalidBlockNumber)
+        last = extend_table(writer, insert);
+    else if (insert->strategy != NULL)
+        last = zbuffer_read(writer->rel, block, insert->strategy);
+    else
+        last = zbuffer_reread(writer->rel, block, last);
+    return last;
+}
+
 static BlockNumber first_candidate(Relation rel, const ZInsert *insert, Size wanted)
 {
     BlockNumber block = RelationGetTargetBlock(rel);
@@ -80,11 +94,7 @@ static void lock_page_with_room(const ZWriter *writer, const ZInsert *insert, Si
     BlockNumber block = first_candidate(rel, insert, wanted);
 
     for (int busy = 0;;) {
-        if (block == InvalidBlockNumber)
-            zview_lock(view, rel, writer->undo, extend_table(writer, insert),
-                       BUFFER_LOCK_EXCLUSIVE);
-        else
-            zview_open(view, rel, writer->undo, block, BUFFER_LOCK_EXCLUSIVE, insert->strategy);
+        zview_lock(view, rel, writer->undo, pin_page(writer, insert, block), BUFFER_LOCK_EXCLUSIVE);
 
         bool room = !PageIsNew(view->page) && has_room(writer, view, wanted);
 

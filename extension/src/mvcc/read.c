@@ -70,8 +70,12 @@ static void rebuild_page(ZView *view, const ZHistory *history, ZOldPage *old)
 {
     OffsetNumber last = PageGetMaxOffsetNumber(view->page);
     uint64 changes = zpage_tail(view->page)->changes;
+    Size lower = ((PageHeader)view->page)->pd_lower;
+    Size upper = ((PageHeader)view->page)->pd_upper;
 
-    memcpy(old->page.data, view->page, BLCKSZ);
+    /* Nothing reads the gap, which is most of a small and busy table's page. */
+    memcpy(old->page.data, view->page, lower);
+    memcpy(old->page.data + upper, view->page + upper, BLCKSZ - upper);
     for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
         old->as_of[offset] = changes;
 

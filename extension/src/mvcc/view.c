@@ -19,19 +19,21 @@ static inline void add_slots(ZView *view, const ZLink *links, int count, ZLink h
                               : MemoryContextAlloc(TopMemoryContext, size * sizeof(ZViewSlot));
         workspace_size = size;
     }
+    /* In locals, because the compiler must assume that a store to a slot changes the view. */
+    ZViewSlot *slot = workspace + view->nslots;
+    ZXid mark = view->mark;
+
     view->slots = workspace;
-
-    for (int i = 0; i < count; i++) {
-        ZViewSlot *slot = &workspace[view->nslots++];
-
+    view->nslots += count;
+    for (int i = 0; i < count; i++, slot++) {
         slot->link = links[i];
         slot->home = home;
         slot->index = i;
-        if (links[i].xid == 0 || links[i].xid < view->mark) {
+        if (links[i].xid == 0 || links[i].xid < mark) {
             slot->status = ZXID_FROZEN;
         } else if (unlikely(!zxid_is_assigned(links[i].xid))) {
             zheap_damaged(view->rel, view->block, "slot %d names a transaction that never began",
-                          view->nslots);
+                          (int)(slot - workspace) + 1);
         } else {
             slot->status = (links[i].flags & ZLINK_COMMITTED) ? ZXID_COMMITTED : ZXID_UNKNOWN;
             view->quiet = false;

@@ -56,6 +56,14 @@ ZXidStatus zxid_outcome(ZUndo *undo, ZXid xid)
     return committed ? ZXID_COMMITTED : ZXID_ABORTED;
 }
 
+void zxid_after_commit(void)
+{
+    ZXid top = U64FromFullTransactionId(GetTopFullTransactionIdIfAny());
+
+    if (top != 0)
+        outcomes[top % CACHE_SIZE] = top * 2 + 1;
+}
+
 ZXidStatus zxid_status(ZUndo *undo, ZXid xid)
 {
     if (zxid_is_mine(xid))

@@ -36,6 +36,12 @@ extern ZXidStatus zxid_outcome(ZUndo *undo, ZXid xid);
 
 extern bool zxid_is_mine(ZXid xid);
 
+/*
+ * Call once our commit has left the proc array. The next insert meets that slot again, and need
+ * not ask the proc array and pg_xact, whose locks all writers share.
+ */
+extern void zxid_after_commit(void);
+
 /* The top-level transactions below its xmax that a snapshot misses; on a standby, with others. */
 static inline const TransactionId *zsnapshot_running(Snapshot snapshot, int *count)
 {
