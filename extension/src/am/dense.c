@@ -136,10 +136,13 @@ static bool find_bitmap_scans(PlanState *plan, void *unused)
 int zdense_part_offsets(BlockNumber entry, const OffsetNumber *listed, int count, OffsetNumber *to)
 {
     int first = (int)((entry & ~ZDENSE_FIRST_PART) >> ZDENSE_PART_SHIFT) * (int)ZPAGE_PLAIN_ROWS;
+    bool whole = count < 0;
 
-    for (int i = 0; i < (count < 0 ? (int)ZPAGE_PLAIN_ROWS : count); i++)
-        to[i] = first + (count < 0 ? i + 1 : listed[i]);
-    return count < 0 ? (int)ZPAGE_PLAIN_ROWS : count;
+    if (whole)
+        count = ZPAGE_PLAIN_ROWS;
+    for (int i = 0; i < count; i++)
+        to[i] = first + (whole ? i + 1 : listed[i]);
+    return count;
 }
 
 void zdense_prepare_plan(PlanState *plan)

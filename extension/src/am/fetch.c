@@ -278,8 +278,8 @@ static bool index_fetch_tuple(IndexFetchTableData *base, ItemPointer tid, Snapsh
     ZIndexFetch *fetch = (ZIndexFetch *)base;
     ZView view;
 
-    zbuffer_scanned = InvalidBuffer;
-    fetch->buffer = zbuffer_switch(fetch->buffer, base->rel, ItemPointerGetBlockNumber(tid));
+    fetch->buffer =
+        zbuffer_switch(fetch->buffer, base->rel, ItemPointerGetBlockNumber(tid), InvalidBuffer);
     zbuffer_scanned = fetch->buffer;
     zview_lock(&view, base->rel, fetch->undo, fetch->buffer, BUFFER_LOCK_SHARE);
     bool found = read_into(&view, *tid, snapshot, slot);

@@ -235,7 +235,8 @@ TM_Result zclaim(const ZWriter *writer, ZClaim *claim)
     Buffer buffer = InvalidBuffer;
 
     for (;;) {
-        buffer = zbuffer_switch(buffer, writer->rel, ItemPointerGetBlockNumber(&claim->tid));
+        buffer = zbuffer_switch(buffer, writer->rel, ItemPointerGetBlockNumber(&claim->tid),
+                                zbuffer_scanned);
         zview_lock(&claim->view, writer->rel, writer->undo, buffer, BUFFER_LOCK_EXCLUSIVE);
 
         Verdict verdict = judge(claim);

@@ -23,15 +23,16 @@ extern Buffer zbuffer_scanned;
 
 extern Buffer zbuffer_next(Relation rel, ReadStream *stream, void **data);
 
-/* The same, keeping `pinned` if it is that block of `rel` already. It may be InvalidBuffer. */
-static inline Buffer zbuffer_switch(Buffer pinned, Relation rel, BlockNumber block)
+/* Reads the block, but keeps `pinned` if it is that block of `rel` already. It may be
+ * InvalidBuffer. */
+static inline Buffer zbuffer_switch(Buffer pinned, Relation rel, BlockNumber block, Buffer hint)
 {
     if (BufferIsValid(pinned)) {
         if (BufferGetBlockNumber(pinned) == block)
             return pinned;
         ReleaseBuffer(pinned);
     }
-    return zbuffer_reread(rel, block, zbuffer_scanned);
+    return zbuffer_reread(rel, block, hint);
 }
 
 /* Copies a page, whatever state it is in, without bringing it into shared buffers. */
