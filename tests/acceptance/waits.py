@@ -11,6 +11,10 @@ clients = variable("CLIENTS", 64)
 scale = variable("SCALE", 64)
 report = Report()
 
+WARM_UP = 10
+# The second is what a backend shows for a lock whose name it was never told.
+OURS = ("LWLock:zheap", "LWLock:extension")
+
 # Waiting for the client is no wait of the server's.
 WAITS = """
 SELECT coalesce(wait_event_type || ':' || wait_event, 'running') FROM pg_stat_activity
@@ -20,11 +24,13 @@ WHERE application_name = 'pgbench' AND wait_event_type IS DISTINCT FROM 'Client'
 
 def sample(am: str, script: str) -> Counter[str]:
     watcher = Session(am)
-    watcher.run("CHECKPOINT")
     waits: Counter[str] = Counter()
-    options = [f"--builtin={script}", "-Mprepared", f"-c{clients}", "-j2", f"-T{duration}"]
+    options = [f"--builtin={script}", "-Mprepared", f"-c{clients}", "-j2"]
+    watcher.run("CHECKPOINT")
+    # Otherwise the samples are mostly of the first reads and full-page images.
+    pgbench(am, *options, f"-T{WARM_UP}")
     with ThreadPoolExecutor() as pool:
-        load = pool.submit(pgbench, am, *options)
+        load = pool.submit(pgbench, am, *options, f"-T{duration}")
         while not load.done():
             waits.update(name for (name,) in watcher.run(WAITS))
             time.sleep(0.01)
@@ -43,9 +49,7 @@ for script in ("simple-update", "tpcb-like"):
         shares = ", ".join(f"{name} {count / total:.1%}" for name, count in waits.most_common(6))
         report.note(f"{script} on {am}, {total} samples: {shares}")
     del waits["running"]
-    ours = sum(count for name, count in waits.items() if "zheap" in name)
+    ours = sum(waits[name] for name in OURS)
     leader = max(waits, key=waits.__getitem__, default="none")
-    report.goal(
-        "zheap" not in leader, f"{script}: {leader} leads; zheap's locks have {ours} samples"
-    )
+    report.goal(leader not in OURS, f"{script}: {leader} leads; zheap's locks have {ours} samples")
 report.exit()
