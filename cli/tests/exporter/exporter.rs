@@ -70,7 +70,9 @@ pub fn role(server: &Server) -> String {
 
 fn request(address: &str, line: &str) -> String {
     let mut stream = TcpStream::connect(address).unwrap();
-    write!(stream, "{line} HTTP/1.1\r\nHost: {address}\r\n\r\n").unwrap();
+    // In one write: the server may refuse the first bytes and close.
+    let request = format!("{line} HTTP/1.1\r\nHost: {address}\r\n\r\n");
+    stream.write_all(request.as_bytes()).unwrap();
     let mut response = String::new();
     stream.read_to_string(&mut response).unwrap();
     response
