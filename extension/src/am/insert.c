@@ -69,7 +69,8 @@ static bool join_batch(ZInsertBatch *batch, Relation rel, TupleTableSlot *slot)
 {
     ZImage image = zslot_image(slot);
     /* CREATE INDEX CONCURRENTLY may have begun, and the executor then wants a TID. */
-    bool joins = ztoast_is_trivial(image) && !rel->rd_rel->relhasindex;
+    bool joins =
+        ztoast_is_trivial(image) && !rel->rd_rel->relhasindex && zinsert_batch_is_open(batch);
 
     /* Rows keep their order. */
     if (joins)

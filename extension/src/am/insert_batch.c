@@ -3,6 +3,8 @@
 #include "am/logical.h"
 #include "am/scratch.h"
 
+#include "access/xact.h"
+
 #define BATCH_ROWS 2048
 #define BATCH_BYTES (8 * BLCKSZ)
 
@@ -11,6 +13,7 @@ struct ZInsertBatch {
     CommandId cid;
     int options;
     BufferAccessStrategy strategy;
+    TransactionId borrower; /* the last subtransaction that was lent the rows */
     int count;
     Size used;
     ZImage images[BATCH_ROWS];
@@ -47,6 +50,7 @@ ZInsertBatch *zinsert_batch_create(MemoryContext memory, Relation rel, CommandId
     batch->options = options;
     /* The caller's own is freed before the last rows are written. */
     batch->strategy = bulk ? GetAccessStrategy(BAS_BULKWRITE) : NULL;
+    batch->borrower = InvalidTransactionId;
     batch->count = 0;
     batch->used = 0;
     MemoryContextSwitchTo(caller);
@@ -58,6 +62,12 @@ bool zinsert_batch_is_for(const ZInsertBatch *batch, Relation rel, CommandId cid
     return batch->rel == rel && batch->cid == cid;
 }
 
+/* Each loan costs an xid. */
+bool zinsert_batch_is_open(const ZInsertBatch *batch)
+{
+    return !TransactionIdIsValid(batch->borrower);
+}
+
 void zinsert_batch_add(ZInsertBatch *batch, ZImage image)
 {
     if (batch->count == BATCH_ROWS || batch->used + image.len > BATCH_BYTES)
@@ -67,12 +77,15 @@ void zinsert_batch_add(ZInsertBatch *batch, ZImage image)
     batch->used += image.len;
 }
 
-void zinsert_batch_flush(ZInsertBatch *batch)
+static bool has_unwritten(const ZInsertBatch *batch)
+{
+    return batch->count > 0 && !TransactionIdIsCurrentTransactionId(batch->borrower);
+}
+
+static void write_rows(ZInsertBatch *batch)
 {
     ZScratch scratch = {0};
 
-    if (batch->count == 0)
-        return;
     zinsert_images(batch->rel, batch->cid, batch->options,
                    (ZInsert){.images = batch->images,
                              .tids = batch->tids,
@@ -86,6 +99,24 @@ void zinsert_batch_flush(ZInsertBatch *batch)
         MemoryContextReset(scratch.own);
     }
     zscratch_leave(&scratch);
+}
+
+void zinsert_batch_flush(ZInsertBatch *batch)
+{
+    if (has_unwritten(batch))
+        write_rows(batch);
     batch->count = 0;
     batch->used = 0;
+}
+
+void zinsert_batch_lend(ZInsertBatch *batch)
+{
+    /*
+     * Frozen rows would outlive an abort, and fill a table that no query names yet. In parallel
+     * mode, no query gets a snapshot that sees the statement's rows.
+     */
+    if (!has_unwritten(batch) || (batch->options & TABLE_INSERT_FROZEN) || IsInParallelMode())
+        return;
+    batch->borrower = GetCurrentTransactionId();
+    write_rows(batch);
 }

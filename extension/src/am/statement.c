@@ -2,12 +2,10 @@
 
 #include "am/change_batch.h"
 #include "am/insert_batch.h"
+#include "am/purity.h"
 
 #include "access/xact.h"
-#include "catalog/pg_proc.h"
 #include "nodes/memnodes.h"
-#include "nodes/nodeFuncs.h"
-#include "utils/lsyscache.h"
 
 /* A shorter statement is not worth a look at its plan. */
 #define ROWS_BEFORE_BATCHING 16
@@ -19,8 +17,12 @@ ZStatement *zstatement_enter(ZStatement *inner)
     ZStatement *outer = zstatement;
 
     /* One of the server's own functions may run a query, which must see the rows so far. */
-    if (outer != NULL && outer->inserts != NULL && outer->subxact == GetCurrentSubTransactionId())
-        zinsert_batch_flush(outer->inserts);
+    if (outer != NULL && outer->inserts != NULL) {
+        if (outer->subxact == GetCurrentSubTransactionId())
+            zinsert_batch_flush(outer->inserts);
+        else
+            zinsert_batch_lend(outer->inserts);
+    }
     zstatement = inner;
     return outer;
 }
@@ -31,33 +33,6 @@ void zstatement_finish(void)
         zinsert_batch_flush(zstatement->inserts);
     if (zstatement->changes != NULL && !zchange_batch_is_empty(zstatement->changes))
         elog(ERROR, "a zheap scan ended with changes unwritten");
-}
-
-static bool is_impure(Oid function, void *unused)
-{
-    return function >= FirstGenbkiObjectId || func_volatile(function) == PROVOLATILE_VOLATILE;
-}
-
-/* Whether evaluating it could read the table, wait, or have an effect. */
-static bool may_tell(Node *node, void *unused)
-{
-    if (node == NULL)
-        return false;
-    if (IsA(node, CoerceToDomain) || IsA(node, NextValueExpr) ||
-        check_functions_in_node(node, is_impure, NULL))
-        return true;
-    return expression_tree_walker(node, may_tell, NULL);
-}
-
-static bool constraints_may_tell(Relation rel)
-{
-    TupleDesc desc = RelationGetDescr(rel);
-
-    for (int i = 0; desc->constr && i < desc->constr->num_check; i++)
-        if (may_tell(stringToNode(desc->constr->check[i].ccbin), NULL))
-            return true;
-
-    return false;
 }
 
 /* The plan's top node, if it does nothing but write `rel`, and needs nothing back. */
@@ -74,7 +49,7 @@ static ModifyTableState *plain_writer(Relation rel, CommandId cid)
 
     return target->ri_RelationDesc == rel && target->ri_TrigDesc == NULL &&
                    target->ri_projectReturning == NULL && target->ri_WithCheckOptions == NIL &&
-                   !constraints_may_tell(rel)
+                   !zpurity_table_may_tell(rel)
                ? node
                : NULL;
 }
@@ -123,7 +98,7 @@ void zstatement_note_change(Relation rel, CommandId cid)
         return;
     const ScanState *scan = &castNode(SeqScanState, outerPlanState(node))->ss;
 
-    if (scan->ss_currentRelation == rel && !may_tell((Node *)scan->ps.plan->qual, NULL) &&
-        !may_tell((Node *)scan->ps.plan->targetlist, NULL))
+    if (scan->ss_currentRelation == rel && !zpurity_may_tell((Node *)scan->ps.plan->qual) &&
+        !zpurity_may_tell((Node *)scan->ps.plan->targetlist))
         zstatement->changes = zchange_batch_create(node, (ZScan *)scan->ss_currentScanDesc);
 }

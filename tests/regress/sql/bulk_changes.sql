@@ -51,6 +51,51 @@ TRUNCATE counted;
 WITH first AS (INSERT INTO counted SELECT generate_series(1, 50) RETURNING ctid)
 INSERT INTO counted SELECT count(*) OVER (PARTITION BY ctid) FROM first;
 SELECT sum(n) FROM counted;
+-- So does a user's code that the plan does not name.
+CREATE TABLE hidden (id int, v int);
+CREATE TABLE seen (n bigint);
+CREATE FUNCTION look() RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+  total bigint;
+BEGIN
+  BEGIN
+    total := (SELECT sum(v) FROM hidden);
+    BEGIN
+      total := total + (SELECT sum(v) FROM hidden);
+    EXCEPTION WHEN division_by_zero THEN
+    END;
+    PERFORM 1 / (total % 4);
+  EXCEPTION WHEN division_by_zero THEN
+  END;
+  INSERT INTO seen VALUES (total);
+  RETURN true;
+END $$;
+CREATE DOMAIN watched AS int CHECK (look());
+CREATE TYPE wrapped AS (x watched);
+CREATE VIEW looked AS SELECT look();
+CREATE VIEW outcome AS SELECT count(*), sum(v), (SELECT ARRAY[count(*), sum(n)] FROM seen) AS seen FROM hidden;
+-- The first look's subtransaction aborts in one statement, and commits in the other.
+INSERT INTO hidden SELECT n, 1 FROM generate_series(1, 100) n WHERE CASE WHEN n > 40 THEN ('{' || n || '}')::watched[] IS NOT NULL ELSE true END;
+TABLE outcome;
+INSERT INTO hidden SELECT n, 1 FROM generate_series(101, 600) n WHERE CASE WHEN n = 142 THEN ('{' || n || '}')::watched[] IS NOT NULL ELSE true END;
+TABLE outcome;
+UPDATE hidden SET v = v + 1 WHERE ('{' || id || '}')::watched[] IS NOT NULL;
+TABLE outcome;
+UPDATE hidden SET v = (jsonb_populate_record(NULL::wrapped, jsonb_build_object('x', v + 1))).x;
+TABLE outcome;
+UPDATE hidden SET v = v + 1 WHERE table_to_xml('looked', true, false, left('', id)) IS NOT NULL;
+TABLE outcome;
+ALTER TABLE hidden ADD derived watched GENERATED ALWAYS AS (v) STORED;
+TRUNCATE seen;
+UPDATE hidden SET v = v + 1;
+TABLE outcome;
+DELETE FROM hidden WHERE ('{' || id || '}')::watched[] IS NOT NULL;
+TABLE outcome;
+DROP VIEW outcome, looked;
+DROP TABLE hidden, seen;
+DROP TYPE wrapped;
+DROP DOMAIN watched;
+DROP FUNCTION look;
 -- New tables, and rows that leave their partition.
 CREATE TABLE copied AS TABLE bulk;
 CREATE MATERIALIZED VIEW kept AS TABLE bulk;
