@@ -135,6 +135,7 @@ def test_impossible_values_change_nothing():
     play(settings={"shared_buffers": "2GB"}, fails_with="lower shared_buffers")
     play(zheap_pg_version=17, zheap_package_dir="", fails_with="No package matching")
     play(zheap_prometheus_listen=22, fails_with="Address already in use")
+    play(settings={"port": 22}, fails_with="another program listens on localhost, port 22")
     assert files() == before
 
 

@@ -1,13 +1,14 @@
 """What the collection asks of a server's binary and of a running server, on that of with-server."""
 
 import os
+import socket
 import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from ansible_collections.zheap.deploy.plugins.module_utils import restart, settings
+from ansible_collections.zheap.deploy.plugins.module_utils import ports, restart, settings
 from ansible_collections.zheap.deploy.plugins.module_utils.cluster import Server
 from ansible_collections.zheap.deploy.plugins.module_utils.errors import Refusal
 from ansible_collections.zheap.deploy.plugins.module_utils.trial import Trial
@@ -114,6 +115,29 @@ def test_restart_for_a_new_library(server):
     library.unlink()
     library.write_bytes(content)
     assert restart.for_library(server, is_upgrading=False) == ["zheap's library is replaced"]
+
+
+def test_the_socket_of_a_running_server_is_taken(server, tmp_path):
+    port = int(server.port)
+    with pytest.raises(Refusal, match=f"listens on {FOLDER}/.s.PGSQL.{port}"):
+        ports.check_server(port, files().values)
+    ports.check_server(port, files(unix_socket_directories=str(tmp_path)).values)
+
+
+@pytest.mark.parametrize("addresses", ["localhost", "*", '127.0.0.2, "127.0.0.1"'])
+def test_a_port_that_is_taken(addresses):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        with pytest.raises(Refusal, match=f"another program listens on .*, port {port}"):
+            ports.check_server(port, {"listen_addresses": addresses})
+        ports.check_server(port, {"listen_addresses": "127.0.0.2"})
+    ports.check_server(port, {"listen_addresses": addresses})
+
+
+@pytest.mark.parametrize("port", [0, 65536])
+def test_a_port_out_of_range(port):
+    with pytest.raises(Refusal, match="not between 1 and 65535"):
+        ports.check_server(port, {})
 
 
 def test_variables_are_quoted(server):

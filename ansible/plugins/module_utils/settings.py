@@ -123,6 +123,14 @@ def split_list(text: str) -> list[str]:
     return [item.strip() for item in re.findall(r'(?:"[^"]*"|[^,"])+', text) if item.strip()]
 
 
+def items(values: Mapping[str, str], name: str, default: str) -> list[str]:
+    return [item.strip('"') for item in split_list(values.get(name, default))]
+
+
+def socket_directories(values: Mapping[str, str]) -> list[str]:
+    return items(values, "unix_socket_directories", "/var/run/postgresql")
+
+
 def with_libraries(current: str, added: Iterable[str]) -> str:
     def library(item: str) -> str:
         return Path(item.strip('"')).name.removesuffix(".so")

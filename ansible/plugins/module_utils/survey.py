@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from . import packages, restart, settings, topology
+from . import packages, ports, restart, settings, topology
 from .cluster import Cluster
 from .errors import Refusal
 from .settings import PRELOAD
@@ -78,9 +78,13 @@ def survey(request: Request) -> dict[str, Any]:
             " Allow it with -e zheap_allow_restart=true"
         )
 
-    sockets = change.values.get("unix_socket_directories", "/var/run/postgresql")
-    if not settings.split_list(sockets):
+    sockets = settings.socket_directories(change.values)
+    if not sockets:
         raise Refusal("unix_socket_directories is empty, but the roles connect through a socket")
+    port = settings.size(change.values, "port", 1, 5432)
+    # Unless it is given one, a new cluster takes the next free port.
+    if (cluster.exists or "port" in wanted) and not (server and int(server.port) == port):
+        ports.check_server(port, change.values)
     outdated = change.outdated_preload
     return {
         "plan": {
@@ -91,8 +95,8 @@ def survey(request: Request) -> dict[str, Any]:
             "bindir": str(cluster.bindir),
             "data_directory": str(data_directory),
             "owner": data_directory.owner() if cluster.exists else "postgres",
-            "port": settings.size(change.values, "port", 1, 5432),
-            "socket_directory": settings.split_list(sockets)[0].strip('"'),
+            "port": port,
+            "socket_directory": sockets[0],
             "numa_policy": placement.policy,
             "numa_nodes": [node.number for node in placement.nodes],
             "huge_pages": pages,

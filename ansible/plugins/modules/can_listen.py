@@ -7,6 +7,8 @@ import socket
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import ports
+
 DOCUMENTATION = """
 module: can_listen
 short_description: Fail if an address is not this host's, or another program has it
@@ -31,10 +33,8 @@ def main() -> None:
     )
     host, port, unit = (module.params[name] for name in ("host", "port", "unit"))
     try:
-        family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        with socket.socket(family, kind) as probe:
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            probe.bind(address)
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        ports.bind(family, address)
     except OSError as error:
         _, state, _ = module.run_command(["systemctl", "show", "-pActiveState,ExecStart", unit])
         is_ours = "ActiveState=active" in state and f":{port} " in state
