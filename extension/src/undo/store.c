@@ -109,7 +109,8 @@ static void create_temp(ZUndo *undo)
         .dbOid = MyDatabaseId,
         .relNumber = GetNewRelFileNumber(InvalidOid, NULL, RELPERSISTENCE_TEMP),
     };
-    Relation file = zfile_open(locator, RELPERSISTENCE_TEMP, InvalidOid, "undo_temp");
+    /* Without an OID the server takes it for a catalog, whose horizon other sessions hold back. */
+    Relation file = zfile_open(locator, RELPERSISTENCE_TEMP, locator.relNumber, "undo_temp");
 
     smgrcreate(RelationGetSmgr(file), MAIN_FORKNUM, false);
     undo->file = file;

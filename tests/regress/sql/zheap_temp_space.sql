@@ -17,4 +17,11 @@ CALL pg_temp.churn(5);
 SELECT pg_temp.pages('churn') AS warm \gset
 CALL pg_temp.churn(30);
 SELECT pg_temp.pages('churn') - :warm AS growth, count(*) FROM churn;
+-- Other sessions cannot read it, so their transactions keep nothing in it.
+BEGIN;
+SELECT FROM pg_current_xact_id();
+PREPARE TRANSACTION 'older';
+CALL pg_temp.churn(30);
+SELECT pg_temp.pages('churn') - :warm AS growth, count(*) FROM churn;
+ROLLBACK PREPARED 'older';
 DROP TABLE churn;
