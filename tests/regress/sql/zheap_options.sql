@@ -93,6 +93,7 @@ INSERT INTO roomy SELECT n, repeat('r', 390) FROM generate_series(1, 100) n;
 SELECT pg_temp.pages('roomy');
 UPDATE roomy SET pad = repeat('r', 780);
 SELECT pg_temp.pages('roomy'), fillfactor, n_tup_moved_upd FROM zheap.stat_fragmentation WHERE relname = 'roomy';
+CALL pg_temp.outlast();
 VACUUM FULL roomy;
 SELECT pg_temp.pages('roomy');
 -- A row larger than that share still finds a page, and so does one that the most slots leave room for.
