@@ -42,4 +42,4 @@ step holders
   FROM zheap.stat_undo_holders, unit WHERE application_name LIKE 'isolation/%' ORDER BY 1;
 }
 
-permutation discard old_hold update measure young_hold update discard retained holders old_read old_end discard retained holders young_read young_end discard retained
+permutation discard old_hold update measure discard young_hold update discard retained holders old_read old_end discard retained holders young_read young_end discard retained
