@@ -1,6 +1,7 @@
 """What the collection asks of a server's binary and of a running server, on that of with-server."""
 
 import os
+import shutil
 import socket
 import subprocess
 from dataclasses import replace
@@ -85,6 +86,49 @@ def test_settings_of_zheap():
             files(**bad).check_library_settings(bad)
 
 
+@pytest.mark.parametrize("kind", ["session", "local"])
+def test_a_library_that_no_session_could_load(kind):
+    name = f"{kind}_preload_libraries"
+    with pytest.raises(Refusal, match=f"{name} names auto_explian, which is absent"):
+        files(**{name: "auto_explian"}).check_takes_connections()
+    files(**{name: '"$libdir/plpgsql"'}).check_takes_connections()
+
+
+def test_certificates():
+    with pytest.raises(Refusal, match=f'load server certificate file "{DATA}/server.crt"'):
+        files(ssl="true").check_takes_connections()
+    request = ["openssl", "req", "-x509", "-nodes", "-subj", "/CN=localhost"]
+    subprocess.run([*request, "-out", "my.crt", "-keyout", "server.key"], cwd=DATA, check=True)
+    shutil.chown(DATA / "server.key", DATA.owner())
+    files(ssl="on", ssl_cert_file="my.crt").check_takes_connections()
+    with pytest.raises(Refusal, match='root certificate file "/absent"'):
+        files(ssl="on", ssl_cert_file="my.crt", ssl_ca_file="/absent").check_takes_connections()
+
+
+def test_a_standby_that_takes_no_connections():
+    files(hot_standby="no").check_takes_connections()
+    (DATA / "standby.signal").touch()
+    try:
+        files().check_takes_connections()
+        with pytest.raises(Refusal, match="hot_standby = off"):
+            files(hot_standby="no").check_takes_connections()
+    finally:
+        (DATA / "standby.signal").unlink()
+
+
+def test_access_rules_that_a_start_would_refuse(server):
+    file = DATA / "pg_hba.conf"
+    before = file.read_text()
+    try:
+        file.write_text("local all all trust\nhostssl all all ::1/128 trust\n")
+        server.check_access_rules()
+        file.write_text("local all all trust\nlocal all all thrust\n")
+        with pytest.raises(Refusal, match="line 2 of pg_hba"):
+            server.check_access_rules()
+    finally:
+        file.write_text(before)
+
+
 def test_no_restart_without_need(server):
     kilobytes = int(psql("SELECT setting FROM pg_settings WHERE name = 'shared_buffers'")) * 8
     same = {"shared_buffers": f"{kilobytes}kB", "wal_buffers": "-1", "huge_pages": "TRY"}
@@ -163,4 +207,5 @@ def test_a_run_that_leaves_hosts_out_spares_standbys(server):
     server.spare_standbys([])
     with pytest.raises(Refusal, match="has standbys, and this run leaves out db2"):
         server.spare_standbys(["db2"])
+    assert [server.unlisted_standbys(others) for others in (0, 1, 2)] == [1, 0, 0]
     psql("SELECT pg_drop_replication_slot('standby')")

@@ -11,7 +11,7 @@ INCLUDE = "include_if_exists = 'zheap.conf'\n"
 @pytest.fixture
 def change(tmp_path):
     def plan(main="", auto="", files=None, **wanted):
-        folder, data = tmp_path / "15/main", tmp_path / "data"
+        folder, data = tmp_path / "postgresql/15/main", tmp_path / "data"
         for path, text in {
             folder / "postgresql.conf": f"data_directory = '{data}'\n{main}",
             data / "PG_VERSION": "15",
@@ -125,6 +125,29 @@ def test_sizes(value, megabytes):
 def test_bad_sizes(value):
     with pytest.raises(Refusal, match=r"shared_buffers is .* units B, kB, MB"):
         settings.estimate_shared_memory({"shared_buffers": value})
+
+
+@pytest.mark.parametrize(
+    ("main", "auto", "port"), [("", "", 5432), ("port 5440", "", 5440), ("port 1", "port=2", 2)]
+)
+def test_the_port_of_a_stopped_cluster_is_taken(tmp_path, main, auto, port):
+    other = Cluster(16, "old", tmp_path)
+    other.config_file.parent.mkdir(parents=True)
+    other.config_file.write_text(f"data_directory = '{tmp_path}'\n{main}")
+    (tmp_path / "postgresql.auto.conf").write_text(auto)
+    with pytest.raises(Refusal, match=f"cluster 16/old has port {port}"):
+        Cluster(15, "main", tmp_path).check_port_is_its_own(port)
+    Cluster(15, "main", tmp_path).check_port_is_its_own(port + 1)
+    other.check_port_is_its_own(port)
+
+
+def test_no_second_cluster_is_created(tmp_path):
+    managed = Cluster(15, "main", tmp_path)
+    managed.drop_in.parent.mkdir(parents=True)
+    managed.drop_in.touch()
+    managed.check_is_the_only_managed()
+    with pytest.raises(Refusal, match=r"15/mian does not exist.*postgresql@15-main"):
+        Cluster(15, "mian", tmp_path).check_is_the_only_managed()
 
 
 @pytest.mark.parametrize("name", ["a-b", "../x", "", "a b", "%i"])

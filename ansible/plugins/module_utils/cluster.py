@@ -38,7 +38,7 @@ def run_as(
 
 
 STANDBYS = """
-    SELECT 1 AS found FROM pg_replication_slots WHERE slot_type = 'physical'
+    SELECT 1 AS found FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT active
     UNION ALL
     SELECT 1 FROM pg_stat_activity WHERE backend_type = 'walsender' AND datid IS NULL
 """
@@ -100,9 +100,30 @@ class Server:
                 " first run zheap.deploy.site on all of zheap_servers"
             )
 
+    def unlisted_standbys(self, other_servers: int) -> int:
+        """Only a guess: pg_receivewal and a base backup count too."""
+        return max(len(self.rows(STANDBYS)) - other_servers, 0)
+
+    def check_access_rules(self) -> None:
+        """A reload passes over a broken pg_hba.conf, and a start does not."""
+        # A rule that merely cannot match has an error too, but keeps its type.
+        if broken := self.rows("SELECT line_number FROM pg_hba_file_rules WHERE type IS NULL"):
+            raise Refusal(
+                f"the server would not start again: line {broken[0]['line_number']} of"
+                " pg_hba.conf is wrong, and pg_hba_file_rules says why"
+            )
+
+
+def configured_port(config_file: Path) -> int:
+    values = settings.in_force(settings.read(config_file))
+    altered = Path(values.get("data_directory", config_file.parent), "postgresql.auto.conf")
+    if altered.exists():
+        values |= settings.in_force(settings.read(altered))
+    return settings.port(values)
+
 
 class Cluster:
-    def __init__(self, version: int, name: str, root: Path = Path("/etc/postgresql")) -> None:
+    def __init__(self, version: int, name: str, etc: Path = Path("/etc")) -> None:
         # The unit postgresql@ reads a dash as a slash.
         if not re.fullmatch(r"\w[\w.]*", name, re.ASCII):
             raise Refusal(f"zheap_cluster is {name!r}, but may hold only letters, digits, _ and .")
@@ -110,9 +131,9 @@ class Cluster:
         self.name = name
         self.unit = f"postgresql@{version}-{name}.service"
         self.bindir = Path(f"/usr/lib/postgresql/{version}/bin")
-        self.config_file = root / f"{version}/{name}/postgresql.conf"
+        self.config_file = etc / f"postgresql/{version}/{name}/postgresql.conf"
         self.our_file = self.config_file.with_name("zheap.conf")
-        self.drop_in = Path(f"/etc/systemd/system/{self.unit}.d/zheap.conf")
+        self.drop_in = etc / f"systemd/system/{self.unit}.d/zheap.conf"
         self.exists = self.config_file.exists()
 
     @cached_property
@@ -144,6 +165,22 @@ class Cluster:
         include = settings.Assignment("include_if_exists", self.our_file.name, self.config_file)
         position = others.index(include) if include in others else len(others)
         return others[:position], others[position:] + self.altered
+
+    def check_port_is_its_own(self, port: int) -> None:
+        """A stopped cluster counts too: at boot, whichever starts first would get the clients."""
+        for file in sorted(self.config_file.parents[2].glob("*/*/postgresql.conf")):
+            if file != self.config_file and configured_port(file) == port:
+                name = "/".join(file.parts[-3:-1])
+                raise Refusal(f"cluster {name} has port {port}: choose another port")
+
+    def check_is_the_only_managed(self) -> None:
+        """A slip in zheap_cluster or zheap_pg_version must not bring a second cluster."""
+        for file in self.drop_in.parents[1].glob("postgresql@*.service.d/zheap.conf"):
+            if file != self.drop_in:
+                raise Refusal(
+                    f"cluster {self.version}/{self.name} does not exist, and the roles manage"
+                    f" another on this host. To create it nonetheless, remove {file}"
+                )
 
     def check_is_ours_to_start(self) -> None:
         start = self.config_file.with_name("start.conf")

@@ -179,6 +179,10 @@ def size(values: Mapping[str, str], name: str, unit: int, default: int) -> int:
     return int(float(match[1]) * UNITS.get(match[2], unit))
 
 
+def port(values: Mapping[str, str]) -> int:
+    return size(values, "port", 1, 5432)
+
+
 def estimate_shared_memory(values: Mapping[str, str]) -> int:
     """For a cluster that does not exist yet; one that does is asked. Errs a little high."""
     buffers = size(values, "shared_buffers", 8192, 128 << 20)

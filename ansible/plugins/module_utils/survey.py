@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import packages, ports, restart, settings, topology
-from .cluster import Cluster
+from .cluster import Cluster, configured_port
 from .errors import Refusal
 from .settings import PRELOAD
 from .trial import Trial
@@ -72,6 +72,8 @@ def survey(request: Request) -> dict[str, Any]:
             *restart.for_placement(server, cluster.unit, placement, previous[cluster.drop_in]),
             *restart.for_library(server, f"postgresql-{cluster.version}-zheap" in missing.files),
         ]
+        if reasons:
+            server.check_access_rules()
     if reasons and not request.allow_restart:
         raise Refusal(
             f"cluster {cluster.version}/{cluster.name} needs a restart: {'; '.join(reasons)}."
@@ -81,10 +83,9 @@ def survey(request: Request) -> dict[str, Any]:
     sockets = settings.socket_directories(change.values)
     if not sockets:
         raise Refusal("unix_socket_directories is empty, but the roles connect through a socket")
-    port = settings.size(change.values, "port", 1, 5432)
     # Unless it is given one, a new cluster takes the next free port.
-    if (cluster.exists or "port" in wanted) and not (server and int(server.port) == port):
-        ports.check_server(port, change.values)
+    if cluster.exists or "port" in wanted:
+        check_port(cluster, change.values)
     outdated = change.outdated_preload
     return {
         "plan": {
@@ -95,7 +96,7 @@ def survey(request: Request) -> dict[str, Any]:
             "bindir": str(cluster.bindir),
             "data_directory": str(data_directory),
             "owner": data_directory.owner() if cluster.exists else "postgres",
-            "port": port,
+            "port": settings.port(change.values),
             "socket_directory": sockets[0],
             "numa_policy": placement.policy,
             "numa_nodes": [node.number for node in placement.nodes],
@@ -147,11 +148,20 @@ def find_data_directory(cluster: Cluster, asked: str) -> Path:
                 " and is never moved"
             )
         return cluster.data_directory
+    cluster.check_is_the_only_managed()
     path = Path(asked or f"/var/lib/postgresql/{cluster.version}/{cluster.name}")
     # pg_createcluster would adopt a cluster that it finds there, even a running one.
     if path.exists() and any(path.iterdir()):
         raise Refusal(f"{path} is not empty, and {cluster.config_file} does not exist")
     return path
+
+
+def check_port(cluster: Cluster, values: dict[str, str]) -> None:
+    port = settings.port(values)
+    if not cluster.exists or port != configured_port(cluster.config_file):
+        cluster.check_port_is_its_own(port)
+    if not cluster.server or port != int(cluster.server.port):
+        ports.check_server(port, values)
 
 
 def wanted_settings(request: Request) -> dict[str, str]:
@@ -170,6 +180,7 @@ def measure(cluster: Cluster, values: dict[str, str], wanted: dict[str, str]) ->
         trial = replace(trial, values={**values, PRELOAD: ",".join(others)})
     shared = trial.shared_memory()
     trial.check_library_settings(wanted)
+    trial.check_takes_connections()
     return shared
 
 

@@ -26,12 +26,20 @@ options:
     type: list
     elements: str
     default: []
+  other_servers:
+    description: How many the inventory has. A change on a primary with more standbys warns.
+    type: int
 """
 
 STATE = """
     SELECT pg_is_in_recovery() AS is_standby,
            EXISTS (SELECT FROM pg_database WHERE datname = :'name') AS has_database
 """
+
+UNLISTED = (
+    "This server seems to have a standby that zheap_servers does not list. Unless it preloads"
+    " zheap, it will stop at the first write to a zheap table."
+)
 
 
 def main() -> None:
@@ -43,6 +51,7 @@ def main() -> None:
             "query": {"type": "str", "required": True},
             "variables": {"type": "dict", "default": {}},
             "unprepared": {"type": "list", "elements": "str", "default": []},
+            "other_servers": {"type": "int"},
         },
         supports_check_mode=True,
     )
@@ -64,6 +73,9 @@ def main() -> None:
         statements = [row["statement"] for row in rows]
         if statements:
             server.spare_standbys(params["unprepared"])
+            others = params["other_servers"]
+            if others is not None and server.unlisted_standbys(others):
+                module.warn(UNLISTED)
         if not module.check_mode:
             for statement in statements:
                 server.execute(statement, database)

@@ -16,6 +16,7 @@
     cluster: "{{ zheap_cluster }}"
     database: "{{ item }}"
     unprepared: "{{ groups['zheap_servers'] | default([]) | difference(ansible_play_hosts_all) | sort }}"
+    other_servers: "{{ ansible_play_hosts_all | length - 1 }}"
     query: >-
       SELECT 'CREATE EXTENSION zheap' AS statement
       WHERE NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'zheap')

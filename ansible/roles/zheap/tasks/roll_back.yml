@@ -3,8 +3,8 @@
   ansible.builtin.set_fact:
     zheap_failure: "{{ ansible_failed_result.msg | default('') }}"
 
-# Only the reservation's words: the server's log may quote statements with passwords.
-- name: Read what the reservation of huge pages said
+# Only the words of our script and of pg_ctlcluster are shown: the server's may quote passwords.
+- name: Read what the unit said
   ansible.builtin.command:
     argv: [systemctl, status, --no-pager, --full, --lines=20, "{{ zheap_plan.unit }}"]
   register: zheap_status
@@ -54,5 +54,5 @@
   ansible.builtin.fail:
     msg: >-
       The new configuration failed, and the earlier one is back. {{ zheap_failure }}
-      {{ zheap_status.stdout | default('') | regex_findall('reserve-huge-pages: .*') | join(' ') }}
+      {{ zheap_status.stdout | default('') | regex_findall('(?:reserve-huge-pages|Error): .*') | join(' ') }}
       The server's log is /var/log/postgresql/postgresql-{{ zheap_plan.version }}-{{ zheap_plan.cluster }}.log.
