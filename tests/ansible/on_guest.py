@@ -191,6 +191,7 @@ def test_an_existing_cluster_is_restarted_only_when_allowed():
     """)
     sh(f"systemctl stop {UNIT}; cd /; runuser -u postgres -- pg_ctlcluster 15 main start")
     before = files(), postmaster()
+    play(zheap_cluster="other", settings={"port": 5432}, fails_with="15/main has port 5432")
     play(**BOUND, fails_with="Allow it with -e zheap_allow_restart=true")
     play(
         **BOUND, zheap_allow_restart=True, settings={"work_mem": "much"}, fails_with="invalid value"
