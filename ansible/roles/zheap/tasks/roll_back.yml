@@ -3,7 +3,8 @@
   ansible.builtin.set_fact:
     zheap_failure: "{{ ansible_failed_result.msg | default('') }}"
 
-# Only the words of our script and of pg_ctlcluster are shown: the server's may quote passwords.
+# Only our script's and pg_ctlcluster's errors are shown, and none that quotes a line: like the
+# server's log, it may hold a password.
 - name: Read what the unit said
   ansible.builtin.command:
     argv: [systemctl, status, --no-pager, --full, --lines=20, "{{ zheap_plan.unit }}"]
@@ -54,5 +55,5 @@
   ansible.builtin.fail:
     msg: >-
       The new configuration failed, and the earlier one is back. {{ zheap_failure }}
-      {{ zheap_status.stdout | default('') | regex_findall('(?:reserve-huge-pages|Error): .*') | join(' ') }}
+      {{ zheap_status.stdout | default('') | regex_findall('(?:reserve-huge-pages|Error): (?!invalid line).*') | join(' ') }}
       The server's log is /var/log/postgresql/postgresql-{{ zheap_plan.version }}-{{ zheap_plan.cluster }}.log.
