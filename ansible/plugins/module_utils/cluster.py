@@ -114,12 +114,17 @@ class Server:
             )
 
 
+def read_altered(data_directory: Path) -> list[settings.Assignment]:
+    """What ALTER SYSTEM has set."""
+    file = data_directory / "postgresql.auto.conf"
+    return settings.read(file) if file.exists() else []
+
+
 def configured_port(config_file: Path) -> int:
+    """Of any cluster, even one whose name or state Cluster would refuse."""
     values = settings.in_force(settings.read(config_file))
-    altered = Path(values.get("data_directory", config_file.parent), "postgresql.auto.conf")
-    if altered.exists():
-        values |= settings.in_force(settings.read(altered))
-    return settings.port(values)
+    altered = read_altered(Path(values.get("data_directory", config_file.parent)))
+    return settings.port(values | settings.in_force(altered))
 
 
 class Cluster:
@@ -149,11 +154,12 @@ class Cluster:
 
     @cached_property
     def altered(self) -> list[settings.Assignment]:
-        """What ALTER SYSTEM has set."""
-        if not self.exists:
-            return []
-        file = self.data_directory / "postgresql.auto.conf"
-        return settings.read(file) if file.exists() else []
+        return read_altered(self.data_directory) if self.exists else []
+
+    @cached_property
+    def values(self) -> dict[str, str]:
+        """As the files have them now."""
+        return settings.in_force(self.configured + self.altered)
 
     @cached_property
     def server(self) -> Server | None:

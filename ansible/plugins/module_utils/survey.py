@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import packages, ports, restart, settings, topology
-from .cluster import Cluster, configured_port
+from .cluster import Cluster
 from .errors import Refusal
 from .settings import PRELOAD
 from .trial import Trial
@@ -64,10 +64,9 @@ def survey(request: Request) -> dict[str, Any]:
     }
     reasons = []
     if server := cluster.server:
-        current = settings.in_force(cluster.configured + cluster.altered)
         reasons = [
             *restart.for_settings(
-                server, Trial(cluster.bindir, data_directory, current), change.values
+                server, Trial(cluster.bindir, data_directory, cluster.values), change.values
             ),
             *restart.for_placement(server, cluster.unit, placement, previous[cluster.drop_in]),
             *restart.for_library(server, f"postgresql-{cluster.version}-zheap" in missing.files),
@@ -158,7 +157,7 @@ def find_data_directory(cluster: Cluster, asked: str) -> Path:
 
 def check_port(cluster: Cluster, values: dict[str, str]) -> None:
     port = settings.port(values)
-    if not cluster.exists or port != configured_port(cluster.config_file):
+    if not cluster.exists or port != settings.port(cluster.values):
         cluster.check_port_is_its_own(port)
     if not cluster.server or port != int(cluster.server.port):
         ports.check_server(port, values)
