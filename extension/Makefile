@@ -8,6 +8,10 @@ OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
 PG_CPPFLAGS = -I$(srcdir)/src
 PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement
 
+# On x86, GCC clears small structures with an instruction that is slow to start, ten times a row.
+CLEARING = -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign
+PG_CFLAGS += $(shell $(CC) -Werror $(CLEARING) -E -x c /dev/null > /dev/null 2>&1 && echo $(CLEARING))
+
 # The JIT can inline nothing that is only called through function pointers.
 override with_llvm = no
 

@@ -6,18 +6,22 @@
 
 #include "postgres.h"
 
+#include "access/amapi.h"
 #include "access/detoast.h"
+#include "access/nbtree.h"
 #include "access/relation.h"
 #include "access/tableam.h"
 #include "access/toast_internals.h"
 #include "access/transam.h"
 #include "access/visibilitymap.h"
 #include "catalog/catalog.h"
+#include "catalog/index.h"
 #include "catalog/storage.h"
 #include "commands/cluster.h"
 #include "commands/vacuum.h"
 #include "lib/dshash.h"
 #include "miscadmin.h"
+#include "nodes/plannodes.h"
 #include "nodes/tidbitmap.h"
 #include "pgstat.h"
 #include "replication/reorderbuffer.h"
@@ -26,7 +30,9 @@
 #include "storage/proc.h"
 #include "storage/smgr.h"
 #include "storage/standby.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
 #error "zheap supports PostgreSQL 15 to 18"
@@ -54,6 +60,7 @@ typedef RelFileNodeBackend RelFileLocatorBackend;
 #define relNumber relNode
 #define relation_set_new_filelocator relation_set_new_filenode
 #define GetNewRelFileNumber GetNewRelFileNode
+#define RelFileLocatorEquals RelFileNodeEquals
 typedef PGAlignedBlock PGIOAlignedBlock;
 
 #define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
@@ -86,12 +93,84 @@ static inline void compat_extend(SMgrRelation file, BlockNumber first, int count
 #endif
 }
 
+/* Locks */
+
+#if PG_VERSION_NUM < 170000
+#define compat_holds_exclusively(tag) LockHeldByMe(tag, AccessExclusiveLock)
+#else
+#define compat_holds_exclusively(tag) LockHeldByMe(tag, AccessExclusiveLock, false)
+#endif
+
 /* Shared memory */
 
 #if PG_VERSION_NUM < 170000
 #define COMPAT_DSHASH_KEYS dshash_memcmp, dshash_memhash
 #else
 #define COMPAT_DSHASH_KEYS dshash_memcmp, dshash_memhash, dshash_memcpy
+#endif
+
+#if PG_VERSION_NUM < 170000
+static inline void pg_atomic_monotonic_advance_u64(pg_atomic_uint64 *variable, uint64 value)
+{
+    uint64 seen = pg_atomic_read_u64(variable);
+
+    while (seen < value && !pg_atomic_compare_exchange_u64(variable, &seen, value))
+        continue;
+}
+#endif
+
+/* Processes */
+
+#if PG_VERSION_NUM < 180000
+#define ProcessStartupProcInterrupts HandleStartupProcInterrupts
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define compat_lock_is_held LockHeldByMe
+#else
+#define compat_lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define COMPAT_WAIT_FOR_PIN PG_WAIT_BUFFER_PIN
+#else
+#define COMPAT_WAIT_FOR_PIN WAIT_EVENT_BUFFER_PIN
+#endif
+
+/* Catalogs */
+
+/* InvalidOid if there is no such relation. The server's get_rel_relam, from 17, raises an error. */
+static inline Oid compat_rel_method(Oid relid)
+{
+    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+
+    if (!HeapTupleIsValid(tuple))
+        return InvalidOid;
+    Oid method = ((Form_pg_class)GETSTRUCT(tuple))->relam;
+
+    ReleaseSysCache(tuple);
+    return method;
+}
+
+#if PG_VERSION_NUM < 160000
+#define compat_schema_aclcheck pg_namespace_aclcheck
+#else
+#define compat_schema_aclcheck(schema, role, mode)                                                 \
+    object_aclcheck(NamespaceRelationId, schema, role, mode)
+#endif
+
+/* Statistics */
+
+#if PG_VERSION_NUM < 160000
+#define compat_stat_relid(table) ((table)->t_id)
+#define compat_stat_count(table, name) ((table)->t_counts.t_##name)
+#define compat_dead_rows(stats) ((stats)->n_dead_tuples)
+#define compat_inserted_rows(stats) ((stats)->inserts_since_vacuum)
+#else
+#define compat_stat_relid(table) ((table)->id)
+#define compat_stat_count(table, name) ((table)->counts.name)
+#define compat_dead_rows(stats) ((stats)->dead_tuples)
+#define compat_inserted_rows(stats) ((stats)->ins_since_vacuum)
 #endif
 
 /* Tuple descriptors and slots */
@@ -127,12 +206,15 @@ typedef bool TU_UpdateIndexes;
 #define TU_Summarizing true
 #define INDEX_ATTR_BITMAP_HOT_BLOCKING INDEX_ATTR_BITMAP_ALL
 #define compat_summarized_columns(rel) NULL
+#define compat_executor_summarizes(index) false
 #define compat_index_summarizes(index) ((index)->rd_rel->relam == BRIN_AM_OID)
 #define compat_count_update(rel, in_place, new_page) pgstat_count_heap_update(rel, in_place)
 #define compat_resolve_conflict(xid, locator) ResolveRecoveryConflictWithSnapshot(xid, locator)
 #else
 #define compat_summarized_columns(rel) RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_SUMMARIZED)
 #define compat_index_summarizes(index) ((index)->rd_indam->amsummarizing)
+/* The executor gives it its entry for an update in place too. */
+#define compat_executor_summarizes compat_index_summarizes
 #define compat_count_update pgstat_count_heap_update
 #define compat_resolve_conflict(xid, locator)                                                      \
     ResolveRecoveryConflictWithSnapshot(xid, false, locator)
@@ -167,6 +249,33 @@ static inline Snapshot compat_toast_snapshot(SnapshotData *storage)
 #define COMPAT_RUN_ARGUMENTS
 #endif
 
+#if PG_VERSION_NUM < 160000
+#define compat_insert_entries(table, row, estate)                                                  \
+    ExecInsertIndexTuples(table, row, estate, false, false, NULL, NIL)
+#else
+#define compat_insert_entries(table, row, estate)                                                  \
+    ExecInsertIndexTuples(table, row, estate, false, false, NULL, NIL, false)
+#endif
+
+/* Which columns a statement names. From 16 that is kept apart from the range table. */
+#if PG_VERSION_NUM < 160000
+typedef RangeTblEntry CompatPermissions;
+#define compat_permissions(statement) ((statement)->rtable)
+#else
+typedef RTEPermissionInfo CompatPermissions;
+#define compat_permissions(statement) ((statement)->permInfos)
+#endif
+
+static inline Bitmapset *compat_selected_columns(const PlannedStmt *statement, int table)
+{
+#if PG_VERSION_NUM >= 160000
+    table = (int)list_nth_node(RangeTblEntry, statement->rtable, table - 1)->perminfoindex;
+#endif
+    return table > 0 ? ((CompatPermissions *)list_nth(compat_permissions(statement), table - 1))
+                           ->selectedCols
+                     : NULL;
+}
+
 /* Scans */
 
 /* Before 17 there is no reading ahead, and no stream is ever begun. */
@@ -194,8 +303,8 @@ typedef BlockNumber (*ReadStreamBlockNumberCB)(ReadStream *stream, void *state, 
 /*
  * Bitmap scans: until 17 the executor walks the bitmap and reads ahead, from 18 the access method
  * does. This defines the callbacks over `block_of(scan, entry)`, which is invalid for an entry to
- * skip; `load(scan, entry, buffer, offsets, count)`, where a negative count means all rows; and
- * `next(scan, slot)`.
+ * skip; `load(scan, entry, buffer, offsets, count, &recheck)`, where a negative count means all
+ * rows; and `next(scan, slot)`.
  */
 #if PG_VERSION_NUM < 180000
 #define COMPAT_DEFINE_BITMAP_SCAN(block_of, load, next)                                            \
@@ -205,7 +314,7 @@ typedef BlockNumber (*ReadStreamBlockNumberCB)(ReadStream *stream, void *state, 
                                                                                                    \
         return block != InvalidBlockNumber &&                                                      \
                load(scan, page->blockno, zbuffer_read(scan->rs_rd, block, NULL), page->offsets,    \
-                    page->ntuples);                                                                \
+                    page->ntuples, &page->recheck);                                                \
     }                                                                                              \
     static bool bitmap_next_tuple(TableScanDesc scan, TBMIterateResult *page,                      \
                                   TupleTableSlot *slot)                                            \
@@ -241,7 +350,8 @@ typedef BlockNumber (*ReadStreamBlockNumberCB)(ReadStream *stream, void *state, 
             *recheck = page->recheck;                                                              \
             *(page->lossy ? lossy_pages : exact_pages) += 1;                                       \
             load(scan, page->blockno, buffer, offsets,                                             \
-                 page->lossy ? -1 : tbm_extract_page_tuple(page, offsets, lengthof(offsets)));     \
+                 page->lossy ? -1 : tbm_extract_page_tuple(page, offsets, lengthof(offsets)),      \
+                 recheck);                                                                         \
         }                                                                                          \
         return true;                                                                               \
     }
@@ -291,13 +401,54 @@ static inline BlockNumber compat_bitmap_next(CompatBitmapWalk *walk)
 #define compat_set_vacuum_table(info, rel) ((info)->heaprel = (rel))
 #endif
 
-/* As VACUUM FULL does. The table is locked already. */
-static inline void compat_rewrite_table(Oid relid)
+/* Descends a B-tree to the leaf where the key belongs, and locks that exclusively. */
+static inline Buffer compat_lock_leaf(Relation index, Relation table, BTScanInsert key)
+{
+    Buffer leaf;
+
+#if PG_VERSION_NUM < 160000
+    _bt_freestack(_bt_search(index, key, &leaf, BT_WRITE, NULL));
+#elif PG_VERSION_NUM < 170000
+    _bt_freestack(_bt_search(index, table, key, &leaf, BT_WRITE, NULL));
+#else
+    _bt_freestack(_bt_search(index, table, key, &leaf, BT_WRITE));
+#endif
+    return leaf;
+}
+
+/* Starts to count costs against vacuum_cost_limit. */
+static inline void compat_begin_throttle(void)
+{
+#if PG_VERSION_NUM < 160000
+    VacuumCostActive = VacuumCostDelay > 0;
+#else
+    VacuumUpdateCosts();
+#endif
+}
+
+static inline bool compat_may_truncate(Relation rel)
+{
+    const StdRdOptions *options = (const StdRdOptions *)rel->rd_options;
+
+#if PG_VERSION_NUM < 180000
+    return options == NULL || options->vacuum_truncate;
+#else
+    return options != NULL && options->vacuum_truncate_set ? options->vacuum_truncate
+                                                           : vacuum_truncate;
+#endif
+}
+
+#if PG_VERSION_NUM < 170000
+#define RestrictSearchPath() ((void)0)
+#endif
+
+/* As VACUUM FULL does or, with an index, CLUSTER. The table is locked already. */
+static inline void compat_rewrite_table(Oid relid, Oid index)
 {
 #if PG_VERSION_NUM < 180000
-    cluster_rel(relid, InvalidOid, &(ClusterParams){0});
+    cluster_rel(relid, index, &(ClusterParams){0});
 #else
-    cluster_rel(relation_open(relid, AccessExclusiveLock), InvalidOid, &(ClusterParams){0});
+    cluster_rel(relation_open(relid, AccessExclusiveLock), index, &(ClusterParams){0});
 #endif
 }
 
@@ -321,6 +472,51 @@ static inline void compat_update_relstats(Relation rel, BlockNumber pages, doubl
 #define compat_report_vacuum(rel, live, dead, start)                                               \
     pgstat_report_vacuum(RelationGetRelid(rel), false, live, dead, start)
 #endif
+
+/* Online rewrites */
+
+#if PG_VERSION_NUM < 160000
+#define compat_owns_table pg_class_ownercheck
+#define RelationMapFilenumberToOid RelationMapFilenodeToOid
+#else
+#define compat_owns_table(relid, role) object_ownercheck(RelationRelationId, relid, role)
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define compat_create_ephemeral_slot(name) ReplicationSlotCreate(name, false, RS_EPHEMERAL, false)
+#define index_insert_cleanup(index, info) ((void)0)
+#else
+#define compat_create_ephemeral_slot(name)                                                         \
+    ReplicationSlotCreate(name, false, RS_EPHEMERAL, false, false, false)
+#define TestForOldSnapshot(snapshot, rel, page) ((void)0)
+#endif
+
+#if PG_VERSION_NUM < 180000
+#define compat_set_all_frozen(form, pages) ((void)0)
+#else
+#define compat_set_all_frozen(form, pages) ((form)->relallfrozen = (int32)(pages))
+#endif
+
+/* Creates an index with an empty file. Before 17, `info` has the operator classes' options. */
+static inline Oid compat_create_index_like(Relation table, Relation model, const char *name,
+                                           IndexInfo *info, List *columns, Oid *classes,
+                                           Datum options)
+{
+#if PG_VERSION_NUM >= 170000
+    Datum class_options[INDEX_MAX_KEYS];
+
+    for (int i = 0; i < info->ii_NumIndexAttrs; i++)
+        class_options[i] = get_attoptions(RelationGetRelid(model), (int16)(i + 1));
+#endif
+    return index_create(table, name, InvalidOid, InvalidOid, InvalidOid, InvalidOid, info, columns,
+                        model->rd_rel->relam, model->rd_rel->reltablespace, model->rd_indcollation,
+#if PG_VERSION_NUM < 170000
+                        classes, model->rd_indoption,
+#else
+                        classes, class_options, model->rd_indoption, NULL,
+#endif
+                        options, INDEX_CREATE_SKIP_BUILD, 0, false, true, NULL);
+}
 
 /* Logical decoding */
 

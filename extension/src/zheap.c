@@ -1,13 +1,17 @@
 /*
  * zheap: a table access method that updates rows in place and keeps old versions in undo.
  */
-#include "am/callbacks.h"
-#include "am/guard.h"
-#include "hooks.h"
+#include "discard/standbys.h"
+#include "hooks/executor.h"
+#include "hooks/heap_functions.h"
+#include "hooks/planner.h"
+#include "hooks/swapped_files.h"
+#include "hooks/transaction.h"
+#include "hooks/utility.h"
 #include "shared/settings.h"
 #include "shared/shmem.h"
-#include "wal/log.h"
-#include "worker/worker.h"
+#include "wal/rmgr.h"
+#include "worker/launcher.h"
 
 #include "fmgr.h"
 
@@ -26,9 +30,12 @@ void _PG_init(void)
     zsettings_define();
     zshmem_register();
     zwal_register();
-    zspace_log_length = zlog_length;
     zlauncher_register();
-    zhooks_install();
-    zguard_install();
-    zplanning_install();
+    zutility_install();
+    ztransaction_install();
+    zexecutor_install();
+    zheap_functions_install();
+    zswapped_install();
+    zstandbys_install();
+    zplanner_install();
 }

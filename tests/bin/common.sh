@@ -18,11 +18,11 @@ find_server() {
     read -r _ version _ < <("$PG_CONFIG" --version) || die "$PG_CONFIG is not a pg_config"
     read -r checksum _ < <("$PG_CONFIG" --bindir | cksum)
     # shellcheck disable=SC2034
-    server_build=$(realpath -m "${ZHEAP_BUILD:-$repo/build/pg$version-$checksum${ZHEAP_STOP_POINTS:+-stop}}")
+    server_build=$(realpath -m "${ZHEAP_BUILD:-$repo/build/pg$version-$checksum${ZHEAP_RELEASE_BUILD:+-release}}")
 }
 
 # Prints the first signs of a crash in these server logs, and fails if there are none. A server
 # restarts after a crash, so a test may not have noticed.
 report_crashes() {
-    grep -sE -m 5 'was terminated by signal|^TRAP:| PANIC:  ' "$@" >&2
+    grep -asE -m 5 'was terminated by signal|^TRAP:| PANIC:  ' "$@" >&2
 }

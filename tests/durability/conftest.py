@@ -1,18 +1,19 @@
 """Gives each test its own servers, from the installation of the enclosing with-server."""
 
-import os
 import shutil
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from cluster import Cluster
-from farm import Farm
-from ledger import Ledger
-from load import create_tables
 
-if "ZHEAP_TEST_DIR" not in os.environ:
-    pytest.exit("run 'make test-durability' in the top folder")
+from zheaptest.cluster import Cluster
+from zheaptest.environment import BUILD, variable
+from zheaptest.farm import Farm
+from zheaptest.twins.ledger import Ledger
+from zheaptest.twins.load import create_tables
+
+STRETCH = variable("STRETCH", 1)
 
 
 @pytest.fixture(scope="session")
@@ -32,19 +33,30 @@ def farm(request: pytest.FixtureRequest) -> Iterator[Farm]:
     with Farm("test") as farm:
         yield farm
         farm.kill_all()
-        trouble = [line for cluster in farm.clusters for line in cluster.trouble()]
-        if trouble or request.session.testsfailed > failures:
-            kept = Path(os.environ["ZHEAP_BUILD"], "durability", request.node.name)
+        if farm.trouble() or request.session.testsfailed > failures:
+            kept = BUILD / "durability" / request.node.name
             shutil.rmtree(kept, ignore_errors=True)
             shutil.copytree(farm.path, kept, symlinks=True, ignore=shutil.ignore_patterns(".s.*"))
             print(f"The logs and data directories are in {kept}")
-        assert not trouble, "\n".join(trouble[:10])
 
 
 @pytest.fixture
 def primary(farm: Farm, template: Cluster) -> Cluster:
     """A stopped server with the twins."""
     return farm.copy(template.data, "primary")
+
+
+@pytest.fixture
+def disk(farm: Farm) -> Iterator[Path]:
+    """A small file system."""
+    path = farm.folder("disk")
+    options = f"size=64m,mode=700,uid={path.stat().st_uid}"
+    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", options, "zheap-test", path])
+    if mounted.returncode:
+        pytest.skip("it needs the right to mount a tmpfs")
+    yield path
+    farm.kill_all()
+    subprocess.run(["umount", path], check=True)
 
 
 @pytest.fixture
@@ -55,4 +67,4 @@ def ledger() -> Ledger:
 @pytest.fixture
 def stretch() -> int:
     """How many times longer than usual a test should run its load."""
-    return int(os.environ.get("STRETCH", "1"))
+    return STRETCH

@@ -4,11 +4,14 @@ import os
 from pathlib import Path
 
 import pytest
-from checks import require_intact, require_working
-from cluster import Cluster, run
-from farm import Farm, server_version
-from ledger import Ledger
-from load import Load, leave_open
+
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm
+from zheaptest.programs import run
+from zheaptest.server import server_version
+from zheaptest.twins.checks import require_intact, require_working
+from zheaptest.twins.ledger import Ledger
+from zheaptest.twins.load import Load, leave_open
 
 
 def restore_point(cluster: Cluster, ledger: Ledger, name: str) -> Ledger:
@@ -110,8 +113,10 @@ class BackRest:
 
     def run(self, *arguments: str) -> str:
         output = run(*self.command, *arguments)
-        # That is how it reports a page that it finds damaged.
-        assert "WARN" not in output
+        # A warning is how it reports a page that it finds damaged. It also gives one for any file,
+        # heap's too, that grew within the second in which the last backup listed it.
+        warnings = [line for line in output.splitlines() if "WARN" in line]
+        assert [line for line in warnings if "as prior but different size" not in line] == []
         return output
 
     def latest(self) -> str:

@@ -1,10 +1,10 @@
 """The differential load at the cap on undo: some readers fail, and none gets a wrong row."""
 
-from checks import require_intact, require_replayed, require_working
-from cluster import Cluster
-from farm import Farm
-from ledger import Ledger
-from load import LOST_UNDO, TOO_OLD, Load, leave_open, readers_on
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm
+from zheaptest.twins.checks import require_intact, require_replayed, require_working
+from zheaptest.twins.ledger import Ledger
+from zheaptest.twins.load import LOST_UNDO, TOO_OLD, Load, leave_open, readers_on
 
 
 def test_load_at_the_cap(farm: Farm, primary: Cluster, ledger: Ledger, stretch: int) -> None:

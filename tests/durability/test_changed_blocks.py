@@ -1,11 +1,12 @@
 """zheap.changed_blocks against the files themselves, across the differential load."""
 
 import pytest
-from checks import reopen
-from cluster import Cluster
-from farm import Farm
-from ledger import Ledger
-from load import BULK, Load, leave_open
+
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm
+from zheaptest.twins.checks import reopen
+from zheaptest.twins.ledger import Ledger
+from zheaptest.twins.load import BULK, Load, leave_open
 
 BLOCK = 8192
 RELATIONS = """
@@ -81,8 +82,10 @@ def test_few_are_named(farm: Farm, primary: Cluster) -> None:
     after = {block: data for block, data in blocks_on_disk(primary).items() if block[0] == table}
     changed = {block for block, data in after.items() if data != before[block]}
     assert 0.15 < len(changed) / len(after) < 0.25
+    # What is unlogged always counts as changed, and this file has a reserve as large as the tables.
+    unlogged_undo = session.value("SELECT 'zheap.undo_unlogged'::regclass::oid")
     standby.catch_up_with(primary)
     for cluster in (primary, standby):
         named = named_blocks(cluster, since)
         assert named & after.keys() == changed
-        assert len(named) <= 0.3 * len(before)
+        assert sum(relid != unlogged_undo for relid, _ in named) <= 0.3 * len(before)

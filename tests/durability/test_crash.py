@@ -1,16 +1,16 @@
 """SIGKILL at random moments of the differential load. KILLS says how many."""
 
-import os
 import random
 import time
 from collections import Counter
 
-from checks import reopen, require_intact, require_working
-from cluster import Cluster
-from ledger import Fate, Ledger
-from load import SEED, Load, leave_open
+from zheaptest.cluster import Cluster
+from zheaptest.environment import variable
+from zheaptest.twins.checks import reopen, require_intact, require_working
+from zheaptest.twins.ledger import Fate, Ledger
+from zheaptest.twins.load import SEED, Load, leave_open
 
-KILLS = int(os.environ.get("KILLS", "4"))
+KILLS = variable("KILLS", 4)
 
 
 def kill_in_recovery(cluster: Cluster, rng: random.Random) -> bool:

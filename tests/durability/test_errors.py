@@ -1,42 +1,30 @@
 """A full disk or a cancelled statement gives an ordinary error, and nothing is lost."""
 
-import os
-import shutil
-import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from actor import Actor, Race
-from checks import require_intact, require_working
-from cluster import Cluster
-from farm import Farm
-from ledger import Ledger
-from load import BULK, BULK_ROWS, REWRITES, Cast, Load, change_twins, create_tables, seeds
-from session import Session
-from twins import PAIRS
+
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm, fill
+from zheaptest.session import Session
+from zheaptest.twins.actor import Actor, Race
+from zheaptest.twins.background import REWRITES
+from zheaptest.twins.checks import require_intact, require_working
+from zheaptest.twins.ledger import Ledger
+from zheaptest.twins.load import (
+    BULK,
+    BULK_ROWS,
+    Cast,
+    Load,
+    change_twins,
+    create_tables,
+    seeds,
+)
+from zheaptest.twins.tables import PAIRS
 
 PROGRAM_FAILED = "38000"
 DISK_FULL = "53100"
 CANCELLED = "57014"
-
-
-@pytest.fixture
-def disk(farm: Farm) -> Iterator[Path]:
-    """A small file system."""
-    path = farm.folder("disk")
-    options = f"size=64m,mode=700,uid={path.stat().st_uid}"
-    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", options, "zheap-test", path])
-    if mounted.returncode:
-        pytest.skip("it needs the right to mount a tmpfs")
-    yield path
-    farm.kill_all()
-    subprocess.run(["umount", path], check=True)
-
-
-def fill(disk: Path, leave: int) -> None:
-    with (disk / "ballast").open("wb") as file:
-        os.posix_fallocate(file.fileno(), 0, max(shutil.disk_usage(disk).free - leave, 1))
 
 
 def file_of(session: Session, relation: str) -> str:
@@ -47,6 +35,10 @@ def file_of(session: Session, relation: str) -> str:
 def test_full_disk(farm: Farm, disk: Path, ledger: Ledger, full: str) -> None:
     cluster = farm.cluster("primary")
     cluster.initdb()
+    if full == "undo":
+        # The default cap would come first, and undo takes no reserve from so small a disk.
+        cluster.configure({"zheap.max_undo_size": -1})
+        fill(disk, leave=8 * 2**20)
     cluster.start()
     session = cluster.session()
     session.run(f"CREATE TABLESPACE small LOCATION '{disk}'")

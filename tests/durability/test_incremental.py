@@ -1,11 +1,13 @@
 """pg_basebackup --incremental and pg_combinebackup, under the differential load."""
 
 import pytest
-from checks import require_working
-from cluster import Cluster
-from farm import Farm, server_version
-from ledger import Ledger
-from load import BULK, BULK_ROWS, Load, change_twins, leave_open
+
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm
+from zheaptest.server import server_version
+from zheaptest.twins.checks import require_working
+from zheaptest.twins.ledger import Ledger
+from zheaptest.twins.load import BULK, BULK_ROWS, Load, change_twins, leave_open
 
 pytestmark = pytest.mark.skipif(server_version() < 17, reason="it needs PG=17 or later")
 

@@ -2,13 +2,14 @@
 
 from contextlib import ExitStack
 
-from checks import end_prepared, reopen, require_intact
-from cluster import Cluster
-from farm import Farm
-from ledger import TABLES, Ledger
-from load import BULK, LOGGED, REWRITES, Load
-from session import Session
-from twins import COLUMNS
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm
+from zheaptest.session import Session
+from zheaptest.twins.background import REWRITES
+from zheaptest.twins.checks import end_prepared, reopen, require_intact
+from zheaptest.twins.ledger import TABLES, Ledger
+from zheaptest.twins.load import BULK, LOGGED, Load
+from zheaptest.twins.tables import COLUMNS
 
 PAIRS = (*LOGGED, BULK)
 

@@ -1,7 +1,8 @@
 """Replay that includes the making of a database's undo, by CREATE EXTENSION or from a template."""
 
-from cluster import Cluster, run
-from farm import Farm
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm
+from zheaptest.programs import run
 
 TABLES = {"logged": "", "unlogged": "UNLOGGED"}
 

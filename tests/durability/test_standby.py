@@ -1,14 +1,23 @@
 """Standbys under the differential load: replay, reads, crashes, promotion and pg_rewind."""
 
+import itertools
+
 import pytest
-from background import REBUILDS
-from checks import end_prepared, reopen, require_intact, require_replayed, require_working
-from cluster import Cluster
-from farm import Farm
-from ledger import Ledger
-from load import LOGGED, Load, leave_open, readers_on
-from scans import SCANS
-from session import Session
+
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm
+from zheaptest.session import Session
+from zheaptest.twins.background import REBUILDS
+from zheaptest.twins.checks import (
+    end_prepared,
+    reopen,
+    require_intact,
+    require_replayed,
+    require_working,
+)
+from zheaptest.twins.ledger import Ledger
+from zheaptest.twins.load import LOGGED, Load, leave_open, readers_on
+from zheaptest.twins.scans import SCANS
 
 CONFLICTS = "SELECT confl_snapshot FROM pg_stat_database_conflicts WHERE datname = 'postgres'"
 OUT_OF_WAL = (
@@ -64,7 +73,7 @@ def test_replay_reads_and_promotion(
                 readers.advance(4, "scan")
 
     with checked_load(primary, ledger) as load:
-        for command, pair in zip(REBUILDS, LOGGED, strict=True):
+        for command, pair in zip(REBUILDS, itertools.cycle(LOGGED)):
             with pair.maintenance:
                 while primary.session().attempt(command.format(table=pair.subject)).sqlstate:
                     load.advance(1)

@@ -1,45 +1,34 @@
 """SIGKILL at each of the test build's stop points, under the differential load."""
 
-import re
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
-from checks import end_prepared, reopen, require_discard, require_intact, require_replayed
-from cluster import TOOLS, Cluster, run, wait_until
-from farm import Farm
-from ledger import Ledger
-from load import LOGGED, LOST_UNDO, Load, leave_open
 
-HEADER = TOOLS.parents[1] / "extension/src/shared/stop.h"
-POINTS = re.findall(r"^ \* {5}([a-z-]+) ", HEADER.read_text(), re.MULTILINE)
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm
+from zheaptest.stops import POINTS, StopPoint
+from zheaptest.twins.checks import (
+    end_prepared,
+    reopen,
+    require_discard,
+    require_intact,
+    require_replayed,
+)
+from zheaptest.twins.ledger import Ledger
+from zheaptest.twins.load import LOGGED, LOST_UNDO, Load, leave_open
+
 IN_REDO = [point for point in POINTS if point.startswith("redo")]
-IN_SERVICE = [point for point in POINTS if point not in IN_REDO]
+# The load does not reach those of an online rewrite, which test_rewrite.py has.
+IN_SERVICE = [point for point in POINTS if not point.startswith(("redo", "rewrite"))]
 assert IN_REDO and IN_SERVICE
 
-
-class StopPoint:
-    def __init__(self, cluster: Cluster, name: str) -> None:
-        self.cluster = cluster
-        self.file = cluster.data / "zheap_stop" / name
-        self.reached = self.file.with_suffix(".reached")
-
-    @contextmanager
-    def armed(self) -> Iterator["StopPoint"]:
-        """Kills the server at the end of the block."""
-        run("mkdir", "-p", self.file.parent)
-        self.file.touch()
-        try:
-            yield self
-        finally:
-            self.cluster.kill()
-        self.file.unlink()
-        self.reached.unlink()
-
-    def wait(self) -> None:
-        wait_until(f"a process stops at {self.file.name}", self.reached.exists)
+# The load alone fits in undo's reserve, so the file would neither grow nor shrink.
+ABOUT_LENGTH = ("undo-extend", "shrink-before", "shrink-after")
+OUTGROW_RESERVE = """
+    CREATE TABLE spike USING zheap AS SELECT repeat('a', 1000) AS v FROM generate_series(1, 8000);
+    UPDATE spike SET v = repeat('b', 1000);
+    DROP TABLE spike"""
 
 
 @pytest.mark.parametrize("point", IN_SERVICE)
@@ -62,6 +51,8 @@ def test_kill_in_service(primary: Cluster, ledger: Ledger, point: str, stretch: 
             with StopPoint(primary, point).armed() as stop:
                 if point == "force":
                     pool.submit(forcer.run, "SELECT zheap.discard_undo(force => true)")
+                if point in ABOUT_LENGTH:
+                    pool.submit(forcer.run, OUTGROW_RESERVE)
                 stop.wait()
                 if checkpoint:
                     pool.submit(checkpointer.run, "CHECKPOINT")

@@ -1,16 +1,29 @@
 """pg_upgrade from the server of OLD_PG_CONFIG, right after the differential load."""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from checks import require_intact, require_working
-from cluster import TOOLS, run
-from farm import Farm, server_version
-from ledger import Ledger
-from load import BULK, BULK_ROWS, LOGGED, UNLOGGED, Load, change_twins, create_tables, leave_open
+
+from zheaptest.cluster import Cluster
+from zheaptest.environment import BUILD
+from zheaptest.farm import Farm
+from zheaptest.programs import run
+from zheaptest.release import RELEASE, create_orders, require_orders_stay_in_place, unpack_release
+from zheaptest.server import server_version
+from zheaptest.twins.checks import require_intact, require_working
+from zheaptest.twins.ledger import Ledger
+from zheaptest.twins.load import (
+    BULK,
+    BULK_ROWS,
+    LOGGED,
+    UNLOGGED,
+    Load,
+    change_twins,
+    create_tables,
+    leave_open,
+)
 
 pytestmark = pytest.mark.skipif(server_version() == 15, reason="it needs PG=16 or later")
 
@@ -25,10 +38,8 @@ FROZEN = "SELECT relfrozenxid FROM pg_class WHERE oid = 'zheap.undo'::regclass"
 
 @pytest.fixture(scope="module")
 def old_bindir() -> Iterator[Path]:
-    environment = os.environ | {"PG_CONFIG": os.environ["OLD_PG_CONFIG"], "ZHEAP_BUILD": ""}
     with Farm("old") as farm:
-        command = [TOOLS / "stage-server", farm.path]
-        yield Path(subprocess.check_output(command, env=environment, text=True).strip())
+        yield farm.install(PG_CONFIG=os.environ["OLD_PG_CONFIG"], ZHEAP_BUILD="")
 
 
 @pytest.mark.parametrize(("mode", "pending"), [("copy", False), ("copy", True), ("link", True)])
@@ -61,16 +72,15 @@ def test_upgrade(farm: Farm, old_bindir: Path, ledger: Ledger, mode: str, pendin
     frozen = old.session().value(FROZEN)
     old.stop()
 
-    run(
-        *(new.bindir / "pg_upgrade", f"--{mode}", "--no-sync", "--username=postgres"),
-        *("-b", old.bindir, "-B", new.bindir, "-d", old.data, "-D", new.data),
-        cwd=farm.path,
-    )
+    upgrade(farm, old, new, mode)
     new.start()
     session = new.session()
     assert session.run(DESCRIPTION) == description
     for pair in UNLOGGED:
         assert session.value(f"SELECT count(*) FROM {pair.subject}") > 0
+        # pg_upgrade resets the counter that stands in for such an index's LSNs. Once it has
+        # changed, its scans return rows twice, on heap too.
+        session.run(*(f"REINDEX INDEX {table}_gist" for table in pair.order))
     if pending:
         # It is all that keeps the abort in pg_xact.
         assert session.value(FROZEN) == frozen
@@ -91,6 +101,34 @@ def test_upgrade(farm: Farm, old_bindir: Path, ledger: Ledger, mode: str, pendin
     new.start()
     assert new.session().value("SELECT pg_relation_size('zheap.undo_unlogged')") == 0
     require_intact(new, ledger)
+
+
+def test_upgrade_from_release(farm: Farm, tmp_path: Path) -> None:
+    with Farm("release") as release:
+        bindir = release.install(
+            PG_CONFIG=os.environ["OLD_PG_CONFIG"],
+            ZHEAP_SOURCE=unpack_release(tmp_path),
+            ZHEAP_BUILD=f"{BUILD}-{RELEASE}-old",
+        )
+        old, new = farm.cluster("old", bindir), farm.cluster("new")
+        old.initdb()
+        new.initdb()
+        old.start()
+        old.session().run("CREATE EXTENSION zheap")
+        create_orders(old)
+        old.stop()
+        upgrade(farm, old, new, "copy")
+    new.start()
+    new.session().run("ALTER EXTENSION zheap UPDATE")
+    require_orders_stay_in_place(new)
+
+
+def upgrade(farm: Farm, old: Cluster, new: Cluster, mode: str) -> None:
+    run(
+        *(new.bindir / "pg_upgrade", f"--{mode}", "--no-sync", "--username=postgres"),
+        *("-b", old.bindir, "-B", new.bindir, "-d", old.data, "-D", new.data),
+        cwd=farm.path,
+    )
 
 
 def aborted_slots(pair: str) -> str:

@@ -2,8 +2,9 @@
  * Scans whose blocks someone else picks: bitmap scans, TABLESAMPLE and ANALYZE.
  */
 #include "am/callbacks.h"
-#include "am/dense.h"
-#include "am/scan.h"
+#include "exec/statement.h"
+#include "index/dense.h"
+#include "row/scan.h"
 
 #include "access/tsmapi.h"
 #include "access/xact.h"
@@ -30,18 +31,21 @@ static BlockNumber bitmap_block(TableScanDesc base, BlockNumber entry)
 }
 
 static bool bitmap_load(TableScanDesc base, BlockNumber entry, Buffer buffer,
-                        const OffsetNumber *offsets, int noffsets)
+                        const OffsetNumber *offsets, int noffsets, bool *recheck)
 {
+    ZAssert(noffsets <= (int)ZPAGE_PLAIN_ROWS);
     ZScan *scan = (ZScan *)base;
     OffsetNumber of_part[ZPAGE_PLAIN_ROWS];
 
     CHECK_FOR_INTERRUPTS();
+    zstatement_before_page(zstatement_current(), base->rs_rd, BufferGetBlockNumber(buffer));
     if (entry != BufferGetBlockNumber(buffer)) {
         noffsets = zdense_part_offsets(entry, offsets, noffsets, of_part);
         offsets = of_part;
     }
     scan->index = scan->copy->count = 0;
     zscan_load_buffer(scan, buffer, offsets, noffsets);
+    *recheck |= scan->has_stale;
     return scan->copy->count > 0;
 }
 

@@ -1,11 +1,14 @@
 /*
  * INSERT, COPY, and the speculative inserts of ON CONFLICT.
  */
+#include "row/insert.h"
 #include "am/callbacks.h"
-#include "am/insert_batch.h"
-#include "am/logical.h"
-#include "am/scratch.h"
-#include "am/slot.h"
+#include "exec/ctids.h"
+#include "mvcc/xmin.h"
+#include "row/logical.h"
+#include "row/scratch.h"
+#include "row/toast.h"
+#include "row/tuple.h"
 #include "wal/log.h"
 
 #include "access/heapam.h"
@@ -13,9 +16,9 @@
 
 static ZImage image_to_store(Relation rel, TupleTableSlot *slot, int options, ZScratch *scratch)
 {
-    if (slot->tts_ops != &zheap_slot_ops)
+    if (!ztuple_is_zheap(slot))
         zscratch_enter(scratch);
-    ZImage image = zslot_image(slot);
+    ZImage image = ztuple_image(slot);
 
     if (likely(ztoast_is_trivial(image)))
         return image;
@@ -25,20 +28,17 @@ static ZImage image_to_store(Relation rel, TupleTableSlot *slot, int options, ZS
     return ztoast_row(rel, &row, NULL, options);
 }
 
-static void log_for_decoding(Relation rel, TupleTableSlot *slot, ZScratch *scratch)
-{
-    zscratch_enter(scratch);
-    slot_getallattrs(slot);
-    zlogical_log(rel, NULL, &(ZValues){slot->tts_values, slot->tts_isnull}, NULL, false);
-}
-
 static void insert_rows(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
                         BulkInsertState bulk, uint32 token)
 {
+    const ZStatement *statement = zstatement_current();
     ZScratch scratch = {0};
     ZImage one_image;
     ItemPointerData one_tid;
 
+    /* The plan does not list the partitions that rows are routed to. */
+    if (unlikely(statement->names_xmin) && rel->rd_rel->relispartition && zxmin_can_start(rel))
+        zxmin_keep(rel);
     if (count > 1)
         zscratch_enter(&scratch);
     ZImage *images = count > 1 ? palloc(count * sizeof(ZImage)) : &one_image;
@@ -55,29 +55,25 @@ static void insert_rows(Relation rel, TupleTableSlot **slots, int count, Command
     ZOrigin origin = {.relid = RelationGetRelid(rel),
                       .xmin = zinsert_images(rel, cid, options, insert),
                       .cid = cid};
-    bool decoded = zinsert_is_decoded(rel, options);
 
     for (int i = 0; i < count; i++) {
-        zslot_written(slots[i], insert.tids[i], &origin);
-        if (decoded && token == 0)
-            log_for_decoding(rel, slots[i], &scratch);
+        ztuple_written(slots[i], insert.tids[i], &origin);
+        zctid_note_written(statement, rel, insert.tids[i], images[i], true);
     }
     zscratch_leave(&scratch);
 }
 
-static bool join_batch(ZInsertBatch *batch, Relation rel, TupleTableSlot *slot)
+static bool join_batch(ZInsertBatch *batch, TupleTableSlot *slot)
 {
-    ZImage image = zslot_image(slot);
-    /* CREATE INDEX CONCURRENTLY may have begun, and the executor then wants a TID. */
-    bool joins =
-        ztoast_is_trivial(image) && !rel->rd_rel->relhasindex && zinsert_batch_is_open(batch);
+    ZImage image = ztuple_image(slot);
+    bool joins = ztoast_is_trivial(image) && zinsert_batch_is_open(batch);
 
     /* Rows keep their order. */
     if (joins)
         zinsert_batch_add(batch, image);
     else
         zinsert_batch_flush(batch);
-    if (slot->tts_ops != &zheap_slot_ops)
+    if (!ztuple_is_zheap(slot))
         pfree(unconstify(char *, image.data));
     return joins;
 }
@@ -85,17 +81,19 @@ static bool join_batch(ZInsertBatch *batch, Relation rel, TupleTableSlot *slot)
 static void tuple_insert(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
                          BulkInsertState bulk)
 {
-    ZInsertBatch *batch = zstatement_inserts(rel, cid, options, bulk != NULL);
+    ZInsertBatch *batch = zstatement_inserts(zstatement_current(), rel, cid, options, bulk != NULL);
 
-    if (batch == NULL || !join_batch(batch, rel, slot))
+    if (batch == NULL || !join_batch(batch, slot))
         insert_rows(rel, &slot, 1, cid, options, bulk, 0);
 }
 
 /* The table is closed before the statement ends. */
 static void finish_bulk_insert(Relation rel, int options)
 {
-    if (zstatement != NULL && zstatement->inserts != NULL)
-        zinsert_batch_flush(zstatement->inserts);
+    ZInsertBatch *batch = zstatement_current()->inserts;
+
+    if (batch != NULL)
+        zinsert_batch_flush(batch);
 }
 
 static void multi_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid,
@@ -115,31 +113,33 @@ static void tuple_complete_speculative(Relation rel, TupleTableSlot *slot, uint3
 {
     OffsetNumber offset = ItemPointerGetOffsetNumber(&slot->tts_tid);
     ZScratch scratch = {0};
-    ZImage doomed = {0};
+    bool decoded = RelationIsLogicallyLogged(rel);
+    ZImage stored = {0};
     ZView view;
 
     zview_open(&view, rel, zundo_for(rel), ItemPointerGetBlockNumber(&slot->tts_tid),
                BUFFER_LOCK_EXCLUSIVE, NULL);
-    if (!zpage_has_row(view.page, offset) ||
-        !(zrow_state(zview_row(&view, offset)) & ZROW_SPECULATIVE))
+    if (!zpage_has_row(view.page, offset) || !zrow_is_speculative(zview_row(&view, offset)))
         zheap_damaged(rel, view.block, "row %u is not the speculative insert that it should be",
                       offset);
-    if (!succeeded && zimage_has_external(zrow_image(zview_row(&view, offset)))) {
+    bool has_external = zimage_has_external(zrow_image(zview_row(&view, offset)));
+
+    if (has_external && (decoded || !succeeded)) {
         zscratch_enter(&scratch);
-        doomed = zimage_copy(zrow_image(zview_row(&view, offset)));
+        stored = zimage_copy(zrow_image(zview_row(&view, offset)));
     }
-    zlog_confirm(rel, view.buffer, offset, succeeded);
+    zlog_confirm(rel, view.buffer, offset, succeeded, decoded && !has_external);
     zview_close(&view);
 
-    if (doomed.data) {
-        ZValues row = zvalues_of(rel, view.block, doomed);
+    if (stored.data && succeeded) {
+        zlogical_log(rel, &(ZRowChange){.new = stored});
+    } else if (stored.data) {
+        ZValues row = zvalues_of(rel, view.block, stored);
 
         ztoast_delete_row(rel, &row);
     }
     if (!succeeded)
         pgstat_count_heap_delete(rel);
-    else if (RelationIsLogicallyLogged(rel))
-        log_for_decoding(rel, slot, &scratch);
     zscratch_leave(&scratch);
 }
 

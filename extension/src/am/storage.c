@@ -1,34 +1,42 @@
 /*
- * A table's files: creating, emptying and copying them.
+ * The callbacks for a table's files: creating, emptying and copying them.
  */
 #include "am/callbacks.h"
 #include "mvcc/rollback.h"
+#include "shared/backlog.h"
+#include "shared/freed.h"
 
-#include "access/multixact.h"
 #include "catalog/storage_xlog.h"
 
 static void set_new_filelocator(Relation rel, const RelFileLocator *locator, char persistence,
                                 TransactionId *frozen_xid, MultiXactId *min_multi)
 {
-    /* The lock keeps DROP EXTENSION off. pg_upgrade may create tables before their undo. */
+    /*
+     * The lock keeps off DROP EXTENSION and a move of undo, which would not see a new table.
+     * pg_upgrade may create tables before their undo.
+     */
     if (!IsBinaryUpgrade)
-        LockRelationOid(RelationGetRelid(zundo_open(ZUNDO_LOGGED, false)->file), AccessShareLock);
+        zundo_open_locked(persistence == RELPERSISTENCE_UNLOGGED ? ZUNDO_UNLOGGED : ZUNDO_LOGGED);
 
-    /* The files are the same as heap's, down to an unlogged table's init fork. */
+    /*
+     * The files are the same as heap's, down to an unlogged table's init fork. So are relfrozenxid
+     * and relminmxid: they protect nothing here, but monitors take a 0 for wraparound.
+     */
     GetHeapamTableAmRoutine()->relation_set_new_filelocator(rel, locator, persistence, frozen_xid,
                                                             min_multi);
-    *frozen_xid = InvalidTransactionId;
-    *min_multi = InvalidMultiXactId;
 }
 
 static void nontransactional_truncate(Relation rel)
 {
+    zfreed_announce(rel);
     RelationTruncate(rel, 0);
 }
 
-/* Undo names the old file, so nobody would find the aborted changes in the new one. */
+/* Undo names the old file, so nobody would find the aborted changes in the new one, or tell purge
+ * of it. */
 static void copy_data(Relation rel, const RelFileLocator *locator)
 {
+    ZAssert(CheckRelationLockedByMe(rel, AccessExclusiveLock, false));
     ZUndo *undo = zundo_for(rel);
     BlockNumber nblocks = RelationGetNumberOfBlocks(rel);
     BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKWRITE);
@@ -42,7 +50,19 @@ static void copy_data(Relation rel, const RelFileLocator *locator)
         zview_close(&view);
     }
     FreeAccessStrategy(strategy);
+    if (!RelationUsesLocalBuffers(rel))
+        zbacklog_note(RelationGetRelid(rel));
     GetHeapamTableAmRoutine()->relation_copy_data(rel, locator);
+}
+
+static bool needs_toast_table(Relation rel)
+{
+    return GetHeapamTableAmRoutine()->relation_needs_toast_table(rel);
+}
+
+static Oid toast_am(Relation rel)
+{
+    return rel->rd_rel->relam;
 }
 
 void zstorage_callbacks(TableAmRoutine *routine)
@@ -50,5 +70,7 @@ void zstorage_callbacks(TableAmRoutine *routine)
     routine->relation_set_new_filelocator = set_new_filelocator;
     routine->relation_nontransactional_truncate = nontransactional_truncate;
     routine->relation_copy_data = copy_data;
+    routine->relation_needs_toast_table = needs_toast_table;
+    routine->relation_toast_am = toast_am;
     routine->relation_size = table_block_relation_size;
 }

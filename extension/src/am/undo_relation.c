@@ -1,10 +1,12 @@
 /*
- * The access method of the undo relations. It shows no rows, refuses whatever would replace their
+ * The access method of the undo relations. It shows no rows, refuses whatever would empty their
  * files, and makes VACUUM a round of discard, so that a database without a worker cannot wrap
  * around.
  */
-#include "am/callbacks.h"
-#include "worker/discard.h"
+#include "am/handler.h"
+#include "discard/cap_size.h"
+#include "discard/round.h"
+#include "maintain/undo_move.h"
 
 #include "access/multixact.h"
 #include "commands/extension.h"
@@ -14,7 +16,7 @@ static __attribute__((noreturn)) void refuse(void)
 {
     ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
             errmsg("access method \"zheap_undo\" only stores zheap's undo"),
-            errdetail("The undo relations cannot be read, changed, moved or copied with SQL."),
+            errdetail("The undo relations cannot be read, changed or copied with SQL."),
             errhint("For a table, use access method \"zheap\"."));
     pg_unreachable();
 }
@@ -27,23 +29,40 @@ static void set_new_filelocator(Relation rel, const RelFileLocator *locator, cha
         refuse();
     GetHeapamTableAmRoutine()->relation_set_new_filelocator(rel, locator, persistence, frozen_xid,
                                                             min_multi);
-    *min_multi = InvalidMultiXactId;
+}
+
+static ZUndoKind kind_of(Relation rel)
+{
+    for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED; kind++)
+        if (RelationGetRelid(zundo_open(kind, false)->file) == RelationGetRelid(rel))
+            return kind;
+    refuse();
+}
+
+/*
+ * Others ignore the snapshots of a VACUUM, and may prune the catalog rows that those see. A round
+ * that missed a table's row would take it for dropped, and let its aborted changes stand.
+ */
+static void protect_snapshots(void)
+{
+    LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
+    MyProc->statusFlags &= ~PROC_IN_VACUUM;
+    ProcGlobal->statusFlags[MyProc->pgxactoff] = MyProc->statusFlags;
+    LWLockRelease(ProcArrayLock);
+    InvalidateCatalogSnapshot();
 }
 
 /* relfrozenxid follows the mark, which keeps pg_xact for every xid that is still looked up. */
 static void relation_vacuum(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 {
-    bool logged = strcmp(RelationGetRelationName(rel), ZUNDO_LOGGED_NAME) == 0;
-    ZUndo *undo = zdiscard_lock(logged ? ZUNDO_LOGGED : ZUNDO_UNLOGGED, true);
-
-    if (undo == NULL || RelationGetRelid(undo->file) != RelationGetRelid(rel))
-        refuse();
+    protect_snapshots();
+    ZUndo *undo = zdiscard_lock(kind_of(rel), true);
     ZRoundResult round = zdiscard_round(undo, true, NULL);
 
-    zspace_shrink(undo, 0);
+    zcap_resize(undo, 0);
     zdiscard_unlock(undo);
     compat_update_relstats(rel, undo->space->nblocks, 0, 0, false, (TransactionId)round.mark,
-                           InvalidMultiXactId);
+                           GetOldestMultiXactId());
 }
 
 static TableScanDesc scan_begin(Relation rel, Snapshot snapshot, int nkeys, ScanKey keys,
@@ -77,9 +96,9 @@ static void refuse_truncate(Relation rel)
     refuse();
 }
 
-static void refuse_copy(Relation rel, const RelFileLocator *locator)
+static void copy_data(Relation rel, const RelFileLocator *locator)
 {
-    refuse();
+    zundo_move_start(rel, kind_of(rel), *locator);
 }
 
 static double refuse_index(Relation table, Relation index, struct IndexInfo *info, bool allow_sync,
@@ -98,7 +117,7 @@ Datum zheap_undo_handler(PG_FUNCTION_ARGS)
     routine = *zheap_routine();
     routine.relation_set_new_filelocator = set_new_filelocator;
     routine.relation_nontransactional_truncate = refuse_truncate;
-    routine.relation_copy_data = refuse_copy;
+    routine.relation_copy_data = copy_data;
     routine.relation_vacuum = relation_vacuum;
     routine.relation_needs_toast_table = needs_toast_table;
     routine.index_build_range_scan = refuse_index;

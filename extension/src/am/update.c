@@ -1,205 +1,139 @@
 /*
  * UPDATE and DELETE.
  */
+#include "row/update.h"
 #include "am/callbacks.h"
-#include "am/change_batch.h"
-#include "am/logical.h"
-#include "am/scratch.h"
-#include "am/slot.h"
-#include "am/tag.h"
+#include "exec/ctids.h"
 #include "mvcc/modify.h"
+#include "row/logical.h"
+#include "row/scratch.h"
+#include "row/tag.h"
+#include "row/toast.h"
+#include "row/tuple.h"
 
-#include "utils/datum.h"
-
-typedef struct Update {
-    Relation rel;
-    TupleTableSlot *slot;
-    const ItemPointerData *tid;
-    const ZColumns *columns;
-    uint8 changed; /* the roles of the columns that change */
-    int nmovers;
-    ZColumnMoves movers[ZCOUNT_COLUMNS]; /* the changed columns that make the row move */
-} Update;
-
-static ZClaim claim_for_change(ItemPointer tid, CommandId cid, Snapshot snapshot,
-                               Snapshot crosscheck, bool wait, XLTW_Oper purpose)
+static ZGrip grip_for_change(const ZStatement *statement, ItemPointer tid, CommandId cid,
+                             Snapshot snapshot, Snapshot crosscheck, bool wait, XLTW_Oper purpose)
 {
     bool newest = ztag_is_set(*tid) || snapshot == NULL || snapshot->snapshot_type != SNAPSHOT_MVCC;
 
-    return (ZClaim){
-        .tid = ztag_strip(*tid),
+    return (ZGrip){
+        .tid = ztid_plain(*tid),
         .snapshot = newest ? NULL : snapshot,
         .cid = cid,
         .crosscheck = crosscheck,
+        .hint = statement->lookups.scanned,
         .mode = LockTupleExclusive,
         .wait = wait ? LockWaitBlock : LockWaitSkip,
         .purpose = purpose,
     };
 }
 
-static TM_Result refuse(ZClaim *claim, TM_Result result, TM_FailureData *failure)
+static TM_Result refuse(ZGrip *grip, TM_Result result, TM_FailureData *failure)
 {
-    zclaim_release(claim);
+    ZAssert(result != TM_Ok);
+    zgrip_release(grip);
     if (result == TM_Invisible)
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("attempted to %s invisible tuple",
-                       claim->purpose == XLTW_Delete ? "delete" : "update"));
-    *failure = claim->failure;
+                       grip->purpose == XLTW_Delete ? "delete" : "update"));
+    *failure = grip->failure;
     return result == TM_WouldBlock ? TM_BeingModified : result;
 }
 
-/* The claimed row's values, which last beyond the page lock. */
-static ZValues copy_old_row(ZClaim *claim, ZScratch *scratch)
+/* The version that is being changed, in memory that lasts beyond the page lock. */
+static ZImage copy_old_row(const ZGrip *grip, ZScratch *scratch)
 {
     zscratch_enter(scratch);
-    return zvalues_of(claim->view.rel, claim->view.block,
-                      zimage_copy(zrow_image(claim->version.row)));
+    return zimage_copy(zrow_image(grip->version.row));
+}
+
+/* The executor reads OLD back by the TID that it gave us, and queues what that puts in the slot. */
+static void name_ended_version(Relation rel, ItemPointerData row, ItemPointer given)
+{
+    if (unlikely(rel->trigdesc != NULL) && ztable_queues_rows(rel) &&
+        !ztable_triggers_test_tid(rel))
+        *given = zhandle_of(row, ZHANDLE_ENDED);
 }
 
 static TM_Result tuple_delete(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot,
                               Snapshot crosscheck, bool wait, TM_FailureData *failure,
                               bool changes_partition)
 {
-    ZChangeBatch *batch = zchange_batch_for(rel, *tid);
+    ZStatement *statement = zstatement_current();
 
-    if (batch != NULL && !changes_partition && crosscheck == InvalidSnapshot &&
-        zchange_batch_delete(batch))
+    if (statement->changes != NULL && !changes_partition && crosscheck == InvalidSnapshot &&
+        zchange_batch_delete(statement->changes, rel, tid))
         return TM_Ok;
-    if (!zchange_batch_bypass(rel, cid, failure))
+    if (!zstatement_before_change(statement, rel, cid, failure))
         return TM_SelfModified;
 
     bool decoded = RelationIsLogicallyLogged(rel);
     ZColumns columns;
     ZWriter writer = ztable_writer(rel, cid, &columns);
-    ZClaim claim = claim_for_change(tid, cid, snapshot, crosscheck, wait, XLTW_Delete);
-    TM_Result result = zclaim(&writer, &claim);
+    ZGrip grip = grip_for_change(statement, tid, cid, snapshot, crosscheck, wait, XLTW_Delete);
+    TM_Result result = zgrip_take(&writer, &grip);
     ZScratch scratch = {0};
-    ZValues old = {0};
+    ZImage old = {0};
     ItemPointerData marker;
 
     if (result != TM_Ok)
-        return refuse(&claim, result, failure);
-    if (decoded || zimage_has_external(zrow_image(claim.version.row)))
-        old = copy_old_row(&claim, &scratch);
+        return refuse(&grip, result, failure);
+    if (decoded || zimage_has_external(zrow_image(grip.version.row)))
+        old = copy_old_row(&grip, &scratch);
     ItemPointerSetMovedPartitions(&marker);
-    zmodify_delete(&writer, &claim, changes_partition ? &marker : NULL);
-    zclaim_release(&claim);
+    zmodify_delete(&writer, &grip, changes_partition ? &marker : NULL);
+    zgrip_release(&grip);
 
     if (decoded)
-        zlogical_log(rel, &old, NULL, &columns, true);
-    if (old.values)
-        ztoast_delete_row(rel, &old);
+        zlogical_log(rel, &(ZRowChange){.old = old, .block = grip.view.block, .columns = &columns});
+    if (old.data != NULL && zimage_has_external(old)) {
+        ZValues row = zvalues_of(rel, grip.view.block, old);
+
+        ztoast_delete_row(rel, &row);
+    }
     zscratch_leave(&scratch);
     pgstat_count_heap_delete(rel);
+    name_ended_version(rel, grip.tid, tid);
     return TM_Ok;
 }
 
-static void note_change(Update *update, int column)
+/*
+ * Returns the image to store. Writing TOAST takes other locks, so the page is unlocked meanwhile.
+ */
+static ZImage toast_new_row(const ZWriter *writer, ZGrip *grip, ZImage old_image, ZImage image)
 {
-    uint8 roles = update->columns->roles[column];
+    ZAssert(old_image.data != grip->version.row.data + ZROW_STATE_SIZE);
+    ZValues old = zvalues_of(writer->rel, grip->view.block, old_image);
+    ZValues row = zvalues_of(writer->rel, InvalidBlockNumber, image);
 
-    update->changed |= roles;
-    if ((roles & (ZCOLUMN_INDEXED | ZCOLUMN_FOREIGN_KEY)) && update->nmovers < ZCOUNT_COLUMNS)
-        update->movers[update->nmovers++] =
-            (ZColumnMoves){(AttrNumber)(column + 1), !(roles & ZCOLUMN_INDEXED), 1};
+    if (!ztoast_has_work(writer->rel, &row, &old))
+        return image;
+    zmodify_pause(writer, grip);
+    image = ztoast_row(writer->rel, &row, &old, 0);
+    zmodify_resume(writer, grip);
+    return image;
 }
 
-/* Compares bytes, as heap does: equal values in another form count as changed. */
-static LockTupleMode compare_columns(void *state, ZImage version)
+/* An index's expressions may run any code, so the page is unlocked meanwhile. */
+static void compare_entries(const ZWriter *writer, ZGrip *grip, ZUpdate *update, ZTarget *target,
+                            ZImage old)
 {
-    static Datum values[MaxHeapAttributeNumber];
-    static bool nulls[MaxHeapAttributeNumber];
-    static ZDeform old;
-    Update *update = state;
-    TupleDesc desc = RelationGetDescr(update->rel);
-    TupleTableSlot *slot = update->slot;
-
-    old.context = TopMemoryContext;
-    zvalues_decode(update->rel, ItemPointerGetBlockNumberNoCheck(update->tid), version,
-                   update->columns->count, &old, (ZValues){values, nulls});
-
-    update->changed = update->columns->whole_row;
-    update->nmovers = 0;
-    for (int i = 0; i < update->columns->count; i++) {
-        CompactAttribute *att = TupleDescCompactAttr(desc, i);
-
-        if (update->columns->roles[i] == 0)
-            continue;
-        if (nulls[i] != slot->tts_isnull[i] ||
-            (!nulls[i] &&
-             !datumIsEqual(values[i], slot->tts_values[i], att->attbyval, att->attlen)))
-            note_change(update, i);
-    }
-    return (update->changed & ZCOLUMN_KEY) ? LockTupleExclusive : LockTupleNoKeyExclusive;
+    zmodify_pause(writer, grip);
+    zrenew_narrow(ztarget_indexes(target, writer->rel), update, old);
+    zmodify_resume(writer, grip);
 }
 
-static bool is_own_insert(ZClaim *claim)
+/* Returns the indexes that are left to the executor. */
+static TU_UpdateIndexes update_indexes(const ZWriter *writer, const ZUpdate *update,
+                                       ZTarget *target, ItemPointerData new_tid)
 {
-    ZOwnQuery query = {.offset = zclaim_offset(claim), .upto = UINT64_MAX};
-    ZEvent newest;
-
-    return zhistory_find_own(&claim->view, &query, &newest) && newest.op == ZOP_INSERT;
-}
-
-/* The counter for why the row must move, or ZCOUNT_IN_PLACE if it need not. */
-static ZCounter reason_to_move(const Update *update, ZClaim *claim)
-{
-    if (update->changed & ZCOLUMN_INDEXED)
-        return ZCOUNT_MOVED_INDEX;
-    if (update->changed & ZCOLUMN_FOREIGN_KEY)
-        return ZCOUNT_MOVED_FOREIGN_KEY;
-    ZTriggerNeed need = ztable_trigger_need(update->rel);
-
-    if (need == ZTRIGGERS_ALL_ROWS || (need == ZTRIGGERS_OWN_ROWS && is_own_insert(claim)))
-        return ZCOUNT_MOVED_TRIGGER;
-    return ZCOUNT_IN_PLACE;
-}
-
-/* Writes the new version and releases the claim. */
-static ZCounter place(const ZWriter *writer, const Update *update, ZClaim *claim, ZImage image,
-                      ItemPointer new_tid)
-{
-    Size old_len = zrow_image(zview_row(&claim->view, zclaim_offset(claim))).len;
-    ZCounter outcome = reason_to_move(update, claim);
-
-    *new_tid = claim->tid;
-    if (outcome == ZCOUNT_IN_PLACE && !zmodify_in_place(writer, claim, image))
-        outcome = ZCOUNT_MOVED_NO_SPACE;
-    if (outcome == ZCOUNT_IN_PLACE)
-        zclaim_release(claim);
-    else
-        zmodify_move(writer, claim, image, new_tid);
-
-    ztable_count_update(writer, outcome, ItemPointerGetBlockNumber(new_tid) != claim->view.block);
-    if (image.len > old_len) {
-        zcount(writer->counters, ZCOUNT_GROWN, 1);
-        zcount(writer->counters, ZCOUNT_GROWTH_BYTES, image.len - old_len);
-    }
-    for (int i = 0; i < update->nmovers; i++)
-        zcount_column_move(writer->counters, update->movers[i]);
-
-    return outcome;
-}
-
-static bool join_batch(Relation rel, ItemPointer tid, TupleTableSlot *slot)
-{
-    ZChangeBatch *batch = zchange_batch_for(rel, *tid);
-    Update update;
-
-    if (batch == NULL || slot->tts_ops != &zheap_slot_ops)
-        return false;
-    ZImage image = zslot_image(slot);
-
-    update.rel = rel;
-    update.slot = slot;
-    update.tid = tid;
-    update.columns = zchange_batch_columns(batch);
-    update.changed = update.columns->whole_row;
-    if (update.columns->count > 0) {
-        slot_getsomeattrs(slot, update.columns->count);
-        compare_columns(&update, zchange_batch_row(batch));
-    }
-    return update.changed == 0 && zchange_batch_update(batch, image);
+    if (update->generation != 0)
+        zrenew_insert(ztarget_indexes(target, writer->rel), writer, update, new_tid);
+    else if (update->outcome == ZCOUNT_MOVED_INDEX)
+        zrenew_blame(ztarget_indexes(target, writer->rel), writer, update);
+    if (update->outcome != ZCOUNT_IN_PLACE)
+        return TU_All;
+    return (update->changed & ZCOLUMN_SUMMARIZED) ? TU_Summarizing : TU_None;
 }
 
 static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid,
@@ -207,71 +141,80 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
                               TM_FailureData *failure, LockTupleMode *mode,
                               TU_UpdateIndexes *indexes)
 {
+    ZStatement *statement = zstatement_current();
+
     *mode = LockTupleNoKeyExclusive;
     *indexes = TU_None;
-    if (crosscheck == InvalidSnapshot && join_batch(rel, tid, slot))
+    if (statement->changes != NULL && crosscheck == InvalidSnapshot &&
+        zchange_batch_update(statement->changes, rel, tid, slot))
         return TM_Ok;
-    if (!zchange_batch_bypass(rel, cid, failure))
+    if (!zstatement_before_change(statement, rel, cid, failure))
         return TM_SelfModified;
 
     bool decoded = RelationIsLogicallyLogged(rel);
     bool was_locked = ztag_is_set(*tid);
     ZScratch scratch = {0};
     ZColumns columns;
-    Update update;
+    ZUpdate update;
 
-    if (slot->tts_ops != &zheap_slot_ops)
+    if (!ztuple_is_zheap(slot))
         zscratch_enter(&scratch);
-    ZImage image = zslot_image(slot);
+    ZImage image = ztuple_image(slot);
     ZWriter writer = ztable_writer(rel, cid, &columns);
-    ZClaim claim = claim_for_change(tid, cid, snapshot, crosscheck, wait, XLTW_Update);
+    ZGrip grip = grip_for_change(statement, tid, cid, snapshot, crosscheck, wait, XLTW_Update);
+    ZTarget spare;
+    ZTarget *target = ztarget_of(&statement->targets, statement->query, rel, &spare);
 
-    update.rel = rel;
-    update.slot = slot;
-    update.tid = &claim.tid;
-    update.columns = &columns;
-    if (columns.count > 0)
-        slot_getsomeattrs(slot, columns.count);
-    claim.choose_mode = compare_columns;
-    claim.state = &update;
-    TM_Result result = zclaim(&writer, &claim);
+    zupdate_begin(&update, rel, slot, &grip.tid, &columns);
+    grip.choose_mode = zupdate_compare;
+    grip.state = &update;
+    TM_Result result = zgrip_take(&writer, &grip);
 
-    *mode = claim.mode;
+    *mode = grip.mode;
+    if (zrecheck_is_outdated(&statement->recheck, &grip, result)) {
+        *tid = grip.tid;
+        grip.failure = (TM_FailureData){.ctid = grip.tid, .cmax = InvalidCommandId};
+        result = TM_Updated;
+    }
     if (result != TM_Ok) {
         zscratch_leave(&scratch);
-        return refuse(&claim, result, failure);
+        return refuse(&grip, result, failure);
     }
 
-    ZValues old = {0};
-    ZValues row = {0};
-
-    if (decoded || !ztoast_is_trivial(image) ||
-        zimage_has_external(zrow_image(claim.version.row))) {
-        old = copy_old_row(&claim, &scratch);
-        row = zvalues_of(rel, InvalidBlockNumber, image);
-        if (ztoast_has_work(rel, &row, &old)) {
-            zmodify_pause(&writer, &claim);
-            image = ztoast_row(rel, &row, &old, 0);
-            zmodify_resume(&writer, &claim);
-        }
-    }
-
+    zupdate_judge(&update, &grip, rel->trigdesc != NULL ? &target->triggers : NULL);
+    ZImage version = zrow_image(grip.version.row);
+    bool may_toast = !ztoast_is_trivial(image) || zimage_has_external(version);
+    bool compares = update.outcome == ZCOUNT_IN_PLACE && (update.changed & ZCOLUMN_COMPUTED);
+    ZImage old = decoded || may_toast || compares ? copy_old_row(&grip, &scratch) : (ZImage){0};
     ItemPointerData new_tid;
 
-    if (place(&writer, &update, &claim, image, &new_tid) != ZCOUNT_IN_PLACE)
-        *indexes = TU_All;
-    else if (update.changed & ZCOLUMN_SUMMARIZED)
-        *indexes = TU_Summarizing;
+    if (unlikely(zsaved_in_use) && zimage_has_same_values(image, version))
+        zsaved_supersede(rel, grip.tid, image);
+    if (compares)
+        compare_entries(&writer, &grip, &update, target, old);
+    if (may_toast)
+        image = toast_new_row(&writer, &grip, old, image);
+    zupdate_place(&writer, &update, &grip, image, &new_tid);
+    zctid_note_written(statement, rel, new_tid, image, !ItemPointerEquals(&new_tid, &grip.tid));
     if (decoded)
-        zlogical_log(rel, &old, &row, &columns, (update.changed & ZCOLUMN_IDENTITY) != 0);
+        zlogical_log(rel, &(ZRowChange){old, image, grip.view.block, &columns,
+                                        (update.changed & ZCOLUMN_IDENTITY) != 0});
+    *indexes = update_indexes(&writer, &update, target, new_tid);
+    ztarget_done(target);
     zscratch_leave(&scratch);
 
+    if (update.outcome != ZCOUNT_IN_PLACE) {
+        name_ended_version(rel, grip.tid, tid);
+    } else if (update.handle != ZUPDATE_NO_HANDLE) {
+        *tid = zhandle_of(new_tid, update.handle);
+        new_tid = zhandle_of(new_tid, update.handle + 1);
+    }
     /* On heap the new version inherits the lock; applications tell an upsert's update by that. */
-    zslot_written(slot, new_tid,
-                  &(ZOrigin){.relid = RelationGetRelid(rel),
-                             .xmin = (TransactionId)writer.xid,
-                             .xmax = was_locked ? (TransactionId)writer.xid : InvalidTransactionId,
-                             .cid = cid});
+    ztuple_written(slot, new_tid,
+                   &(ZOrigin){.relid = RelationGetRelid(rel),
+                              .xmin = (TransactionId)writer.xid,
+                              .xmax = was_locked ? (TransactionId)writer.xid : InvalidTransactionId,
+                              .cid = cid});
     return TM_Ok;
 }
 

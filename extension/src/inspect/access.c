@@ -1,17 +1,54 @@
+/*
+ * The privileges that the SQL functions ask for, and building their result rows.
+ */
 #include "inspect/access.h"
 
-#include "am/callbacks.h"
+#include "am/handler.h"
 #include "undo/store.h"
 
 #include "access/relation.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_authid.h"
+#include "catalog/pg_namespace.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/rls.h"
 
+/* A query checks the schema when it looks a name up, but these functions may be given an OID. */
+static void require_schema(Relation rel)
+{
+    if (compat_schema_aclcheck(RelationGetNamespace(rel), GetUserId(), ACL_USAGE) != ACLCHECK_OK)
+        aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SCHEMA,
+                       get_namespace_name(RelationGetNamespace(rel)));
+}
+
+bool zinspect_may_see_past(Relation rel)
+{
+    return has_privs_of_role(GetUserId(), rel->rd_rel->relowner);
+}
+
+/* Bytes cannot be filtered, and those of a dropped column are not even its owner's to read. */
+static void require_all_bytes(Relation rel)
+{
+    bool has_dropped = false;
+
+    for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
+        has_dropped |= TupleDescAttr(RelationGetDescr(rel), i)->attisdropped;
+    if (!superuser() && (has_dropped || !zinspect_may_see_past(rel)))
+        ereport(
+            ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("permission denied for raw pages of table \"%s\"", RelationGetRelationName(rel)),
+            errdetail(
+                "%s",
+                has_dropped
+                    ? "They may hold values of dropped columns, which only a superuser may see."
+                    : "They may hold deleted and uncommitted rows, which only the table's owner "
+                      "may see."));
+}
+
 static void require_select(Relation rel)
 {
+    require_schema(rel);
     if (pg_class_aclcheck(RelationGetRelid(rel), GetUserId(), ACL_SELECT) != ACLCHECK_OK)
         aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(rel->rd_rel->relkind),
                        RelationGetRelationName(rel));
@@ -20,7 +57,7 @@ static void require_select(Relation rel)
 static void require_all_rows(Relation rel)
 {
     require_select(rel);
-    /* A page shows deleted and uncommitted rows, which no policy can be applied to. */
+    /* No policy is applied to the rows of a page. */
     if (check_enable_rls(RelationGetRelid(rel), InvalidOid, true) == RLS_ENABLED)
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("permission denied to inspect table \"%s\", which has row-level security",
@@ -34,7 +71,7 @@ Relation zinspect_open(Oid relid, ZShows shows)
     if (rel == NULL)
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
                 errmsg("relation with OID %u does not exist", relid));
-    if (rel->rd_tableam != zheap_routine())
+    if (!zheap_is_table(rel))
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                 errmsg("\"%s\" is not a zheap table", RelationGetRelationName(rel)));
     if (RELATION_IS_OTHER_TEMP(rel))
@@ -42,10 +79,12 @@ Relation zinspect_open(Oid relid, ZShows shows)
                 errmsg("cannot access temporary tables of other sessions"));
     /* A standby has no file for an unlogged table, and this says so. */
     zundo_for(rel);
-    if (shows == ZSHOWS_ROWS)
+    if (shows >= ZSHOWS_ROWS)
         require_all_rows(rel);
     else if (shows == ZSHOWS_PAGES && !has_privs_of_role(GetUserId(), ROLE_PG_MONITOR))
         require_select(rel);
+    if (shows == ZSHOWS_BYTES)
+        require_all_bytes(rel);
     return rel;
 }
 
@@ -86,6 +125,7 @@ void zresult_add_text(ZResult *result, const char *text)
 
 void zresult_emit(ZResult *result)
 {
+    ZAssert(result->count == result->set->setDesc->natts);
     if (result->count != result->set->setDesc->natts)
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("the SQL objects of extension \"zheap\" do not match its library"),

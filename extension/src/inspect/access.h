@@ -1,10 +1,10 @@
 /*
  * What the SQL functions share: opening a table on a user's behalf, and returning rows.
  */
-#ifndef ZHEAP_ACCESS_H
-#define ZHEAP_ACCESS_H
+#ifndef ZHEAP_INSPECT_ACCESS_H
+#define ZHEAP_INSPECT_ACCESS_H
 
-#include "compat.h"
+#include "check.h"
 
 #include "funcapi.h"
 
@@ -12,11 +12,15 @@
 typedef enum ZShows {
     ZSHOWS_NOTHING,
     ZSHOWS_PAGES, /* SELECT on the table, or pg_monitor */
-    ZSHOWS_ROWS   /* the right to read every row */
+    ZSHOWS_ROWS,  /* the right to read every row */
+    ZSHOWS_BYTES  /* also to see the past; and to be a superuser, once a column was dropped */
 } ZShows;
 
 /* Opens a zheap table. */
 extern Relation zinspect_open(Oid relid, ZShows shows);
+
+/* Whether the user may see the values of deleted, replaced and uncommitted versions. */
+extern bool zinspect_may_see_past(Relation rel);
 
 typedef struct ZBlockRange {
     BlockNumber first;
@@ -41,6 +45,7 @@ extern ZResult zresult_begin(FunctionCallInfo fcinfo);
 
 static inline void zresult_add_if(ZResult *result, bool known, Datum value)
 {
+    ZAssert(result->count < (int)lengthof(result->values));
     result->nulls[result->count] = !known;
     result->values[result->count++] = value;
 }

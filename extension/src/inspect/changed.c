@@ -2,16 +2,14 @@
  * zheap.changed_blocks(). Every logged change stamps its pages with its LSN, so writers need track
  * nothing; the price is that this reads every page. Whatever is not logged counts as changed.
  */
-#include "am/callbacks.h"
 #include "inspect/access.h"
 #include "shared/damage.h"
 #include "undo/store.h"
+#include "undo/tables.h"
 
-#include "access/heapam.h"
 #include "access/relation.h"
 #include "access/xlog.h"
 #include "access/xlogrecovery.h"
-#include "commands/defrem.h"
 #include "utils/pg_lsn.h"
 
 typedef struct Changes {
@@ -85,26 +83,6 @@ static void read_table(Changes *changes, Oid relid)
     relation_close(table, AccessShareLock);
 }
 
-static List *list_tables(void)
-{
-    Oid method = get_table_am_oid("zheap", false);
-    Relation catalog = table_open(RelationRelationId, AccessShareLock);
-    TableScanDesc scan = table_beginscan_catalog(catalog, 0, NULL);
-    HeapTuple tuple;
-    List *tables = NIL;
-
-    while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL) {
-        Form_pg_class form = (Form_pg_class)GETSTRUCT(tuple);
-
-        if (form->relam == method && RELKIND_HAS_STORAGE(form->relkind) &&
-            form->relpersistence != RELPERSISTENCE_TEMP)
-            tables = lappend_oid(tables, form->oid);
-    }
-    table_endscan(scan);
-    table_close(catalog, AccessShareLock);
-    return tables;
-}
-
 PG_FUNCTION_INFO_V1(zheap_changed_blocks);
 Datum zheap_changed_blocks(PG_FUNCTION_ARGS)
 {
@@ -118,10 +96,11 @@ Datum zheap_changed_blocks(PG_FUNCTION_ARGS)
                 errmsg("LSN %X/%X is beyond the end of this server's WAL, %X/%X",
                        LSN_FORMAT_ARGS(changes.since), LSN_FORMAT_ARGS(end)));
 
-    foreach (cell, list_tables())
+    foreach (cell, list_concat(ztables_list(RELPERSISTENCE_PERMANENT),
+                               ztables_list(RELPERSISTENCE_UNLOGGED)))
         read_table(&changes, lfirst_oid(cell));
     for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED; kind++) {
-        ZUndo *undo = zundo_open(kind, false);
+        ZUndo *undo = zundo_open_locked(kind);
 
         read_relation(&changes, undo->file, undo);
     }

@@ -1,6 +1,9 @@
+/*
+ * Reading a page's rows one by one, and reporting each that raises an error.
+ */
 #include "inspect/faults.h"
 
-#include "am/fetch.h"
+#include "row/fetch.h"
 #include "shared/attempt.h"
 
 #include "catalog/pg_type.h"
@@ -99,7 +102,7 @@ static void walk_remaining(void *state)
         CHECK_FOR_INTERRUPTS();
         MemoryContextReset(walk->row_memory);
         ItemPointerSet(&tid, walk->block, walk->offset);
-        if (!zfetch_row(walk->rel, tid, walk->snapshot, walk->slot))
+        if (!zfetch_row(walk->rel, tid, walk->snapshot, walk->slot, InvalidBuffer))
             continue;
         if (walk->deep)
             check_row(walk);

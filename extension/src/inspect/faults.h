@@ -1,8 +1,8 @@
 /*
  * Finding the rows of a damaged table that can still be read, and listing what cannot.
  */
-#ifndef ZHEAP_FAULTS_H
-#define ZHEAP_FAULTS_H
+#ifndef ZHEAP_INSPECT_FAULTS_H
+#define ZHEAP_INSPECT_FAULTS_H
 
 #include "inspect/access.h"
 #include "undo/store.h"

@@ -1,10 +1,14 @@
 /*
- * The SQL functions that decode a page's header, slots and undo.
+ * The SQL functions that decode a page's header, slots, undo and trailers.
  */
 #include "inspect/access.h"
 #include "mvcc/view.h"
+#include "page/trailer.h"
 
 #include "access/relation.h"
+#include "catalog/pg_type.h"
+#include "utils/array.h"
+#include "utils/memutils.h"
 #include "utils/pg_lsn.h"
 #include "utils/xid8.h"
 
@@ -30,7 +34,7 @@ static const char *pointer_text(ZLink link)
 PG_FUNCTION_INFO_V1(zheap_page_image);
 Datum zheap_page_image(PG_FUNCTION_ARGS)
 {
-    Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_ROWS);
+    Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_BYTES);
     bytea *image = palloc(VARHDRSZ + BLCKSZ);
     PGIOAlignedBlock copy;
 
@@ -90,12 +94,13 @@ Datum zheap_page_slots(PG_FUNCTION_ARGS)
 static void emit_record(ZResult *result, int slot, ZLink link, const ZUndoRecord *record)
 {
     static const char *const modes[] = {"key share", "share", "no key update", "update"};
+    ZPastChange author = zundo_author(record);
 
     zresult_add(result, Int32GetDatum(slot + 1));
     zresult_add_text(result, pointer_text(link));
-    zresult_add(result, UInt64GetDatum(record->top));
-    zresult_add(result, UInt64GetDatum(record->xid));
-    zresult_add(result, Int64GetDatum(record->cid));
+    zresult_add(result, UInt64GetDatum(author.top));
+    zresult_add(result, UInt64GetDatum(author.xid));
+    zresult_add(result, Int64GetDatum(author.cid));
     zresult_add_text(result, zop_name(record->op));
     zresult_add(result, Int32GetDatum(record->offset));
     zresult_add_text(result, pointer_text(record->prev));
@@ -111,19 +116,67 @@ Datum zheap_page_undo(PG_FUNCTION_ARGS)
     ZResult result = zresult_begin(fcinfo);
     ZUndoReader reader;
     ZView view;
+    PGAlignedBlock copy;
 
     open_page(fcinfo, &view);
+    zview_close_to_copy(&view, copy.data);
     zundo_reader_open(&reader, view.undo, view.rel, view.block);
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "zheap record", ALLOCSET_SMALL_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+
     for (int i = 0; i < view.nslots; i++) {
         ZUndoRecord record = {.change = UINT64_MAX};
 
         for (ZLink link = view.slots[i].link;
              link.xid != 0 && link.xid >= view.mark &&
              zundo_read(&reader, link, record.change, &record) == ZUNDO_FOUND;
-             link = record.prev)
+             link = record.prev) {
+            zundo_reader_close(&reader);
+            CHECK_FOR_INTERRUPTS();
+            MemoryContextReset(scratch);
             emit_record(&result, i, link, &record);
+        }
     }
-    zundo_reader_close(&reader);
-    close_page(&view);
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+    relation_close(view.rel, AccessShareLock);
+    return (Datum)0;
+}
+
+PG_FUNCTION_INFO_V1(zheap_page_trailers);
+Datum zheap_page_trailers(PG_FUNCTION_ARGS)
+{
+    ZResult result = zresult_begin(fcinfo);
+    Relation rel = zinspect_open(PG_GETARG_OID(0), ZSHOWS_ROWS);
+    PGAlignedBlock copy;
+    ZView view;
+
+    zview_open(&view, rel, zundo_for(rel), zinspect_block(rel, PG_GETARG_INT64(1)),
+               BUFFER_LOCK_SHARE, NULL);
+    zview_close_to_copy(&view, copy.data);
+    for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(view.page); offset++) {
+        Datum columns[ZTRAILER_MAX_COLUMNS];
+        Datum numbers[ZTRAILER_MAX_COLUMNS];
+        ZTrailer trailer;
+
+        if (!zpage_has_row(view.page, offset) ||
+            zimage_is_bare(zrow_image(zview_row(&view, offset))))
+            continue;
+        ztrailer_read(zrow_image(zview_row(&view, offset)), &trailer);
+        for (int i = 0; i < trailer.count; i++) {
+            columns[i] = Int16GetDatum(trailer.generations[i].column);
+            numbers[i] = Int16GetDatum((int16)trailer.generations[i].number);
+        }
+        zresult_add(&result, Int32GetDatum(offset));
+        zresult_add(&result, PointerGetDatum(construct_array(columns, trailer.count, INT2OID,
+                                                             sizeof(int16), true, TYPALIGN_SHORT)));
+        zresult_add(&result, PointerGetDatum(construct_array(numbers, trailer.count, INT2OID,
+                                                             sizeof(int16), true, TYPALIGN_SHORT)));
+        zresult_add_if(&result, TransactionIdIsValid(trailer.xmin),
+                       TransactionIdGetDatum(trailer.xmin));
+        zresult_emit(&result);
+    }
+    relation_close(rel, AccessShareLock);
     return (Datum)0;
 }

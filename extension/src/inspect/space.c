@@ -114,7 +114,7 @@ static void summarize_remaining(void *state)
         zresult_add(result, Int32GetDatum((int32)space.free));
         zresult_add(result, Int32GetDatum(view.nlocal));
         zresult_add(result, Int32GetDatum(writers));
-        zresult_add(result, BoolGetDatum(view.nfirst_overflow >= 0));
+        zresult_add(result, BoolGetDatum(view.segment.capacity > 0));
         zresult_add(result, BoolGetDatum(PageIsAllVisible(view.page)));
         zresult_add(result, BoolGetDatum(false));
         zview_close(&view);

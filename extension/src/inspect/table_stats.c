@@ -1,8 +1,9 @@
 /*
  * The SQL functions behind the views that have a row per table.
  */
-#include "inspect/access.h"
-#include "shared/counters.h"
+#include "inspect/table_stats.h"
+
+#include "shared/backlog.h"
 #include "shared/dbstats.h"
 #include "shared/persist.h"
 
@@ -13,6 +14,25 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
+
+Datum zstats_each_table(FunctionCallInfo fcinfo, void (*emit)(ZResult *, const ZTableTotals *))
+{
+    ZResult result = zresult_begin(fcinfo);
+    HASH_SEQ_STATUS scan;
+    ZTableTotals *totals;
+
+    zpersist_load();
+    hash_seq_init(&scan, zcounters_totals(MyDatabaseId));
+    while ((totals = hash_seq_search(&scan)) != NULL)
+        emit(&result, totals);
+    return (Datum)0;
+}
+
+void zstats_end_row(ZResult *result, const ZTableTotals *totals)
+{
+    zresult_add_if(result, totals->reset_time != 0, TimestampTzGetDatum(totals->reset_time));
+    zresult_emit(result);
+}
 
 static Datum writers_histogram(const ZTableTotals *totals)
 {
@@ -28,59 +48,80 @@ static Datum writers_histogram(const ZTableTotals *totals)
         construct_array(counts, used, INT8OID, sizeof(int64), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }
 
+static void emit_table(ZResult *result, const ZTableTotals *totals)
+{
+    /* A released SQL script fixes these, so a new counter is shown by a function of its own. */
+    static const ZCounter columns[] = {
+        ZCOUNT_CLAIMS,         ZCOUNT_REUSES,         ZCOUNT_OVERFLOWS,
+        ZCOUNT_WRITERS,        ZCOUNT_COMPACTIONS,    ZCOUNT_IN_PLACE,
+        ZCOUNT_MOVED_NO_SPACE, ZCOUNT_MOVED_INDEX,    ZCOUNT_MOVED_FOREIGN_KEY,
+        ZCOUNT_MOVED_TRIGGER,  ZCOUNT_GROWN,          ZCOUNT_GROWTH_BYTES,
+        ZCOUNT_INSERTED,       ZCOUNT_INSERTED_BYTES, ZCOUNT_UNDO_WRITTEN,
+        ZCOUNT_UNDO_DISCARDED};
+
+    const ZSpaceSample *sample = &totals->sample;
+    bool sampled = sample->time != 0;
+
+    zresult_add(result, ObjectIdGetDatum(totals->relid));
+    for (Size i = 0; i < lengthof(columns); i++)
+        zresult_add(result, columns[i] == ZCOUNT_WRITERS
+                                ? writers_histogram(totals)
+                                : UInt64GetDatum(totals->values[columns[i]]));
+    zresult_add(result, Int64GetDatum(totals->undo.retained));
+    zresult_add(result, Int64GetDatum(totals->undo.rollback));
+    zresult_add_if(result, sampled, Int64GetDatum(sample->live_bytes));
+    zresult_add_if(result, sampled, Int64GetDatum(sample->dead_bytes));
+    zresult_add_if(result, sampled, Int64GetDatum(sample->free_bytes));
+    zresult_add_if(result, sampled, Float8GetDatum(sample->error_percent));
+    zresult_add_if(result, sampled, TimestampTzGetDatum(sample->time));
+    zstats_end_row(result, totals);
+}
+
 PG_FUNCTION_INFO_V1(zheap_stat_get_tables);
 Datum zheap_stat_get_tables(PG_FUNCTION_ARGS)
 {
-    ZResult result = zresult_begin(fcinfo);
-    HASH_SEQ_STATUS scan;
-    ZTableTotals *totals;
-
-    zpersist_load();
-    hash_seq_init(&scan, zcounters_totals(MyDatabaseId));
-    while ((totals = hash_seq_search(&scan)) != NULL) {
-        const ZSpaceSample *sample = &totals->sample;
-        bool sampled = sample->time != 0;
-
-        zresult_add(&result, ObjectIdGetDatum(totals->relid));
-        for (ZCounter counter = 0; counter < ZCOUNT_WRITERS; counter++) {
-            if (counter == ZCOUNT_COMPACTIONS)
-                zresult_add(&result, writers_histogram(totals));
-            zresult_add(&result, UInt64GetDatum(totals->values[counter]));
-        }
-        zresult_add(&result, Int64GetDatum(totals->undo.retained));
-        zresult_add(&result, Int64GetDatum(totals->undo.rollback));
-        zresult_add_if(&result, sampled, Int64GetDatum(sample->live_bytes));
-        zresult_add_if(&result, sampled, Int64GetDatum(sample->dead_bytes));
-        zresult_add_if(&result, sampled, Int64GetDatum(sample->free_bytes));
-        zresult_add_if(&result, sampled, Float8GetDatum(sample->error_percent));
-        zresult_add_if(&result, sampled, TimestampTzGetDatum(sample->time));
-        zresult_add_if(&result, totals->reset_time != 0, TimestampTzGetDatum(totals->reset_time));
-        zresult_emit(&result);
-    }
-    return (Datum)0;
+    return zstats_each_table(fcinfo, emit_table);
 }
 
-PG_FUNCTION_INFO_V1(zheap_stat_get_moves);
-Datum zheap_stat_get_moves(PG_FUNCTION_ARGS)
+static void emit_growth(ZResult *result, const ZTableTotals *totals)
 {
-    ZResult result = zresult_begin(fcinfo);
-    HASH_SEQ_STATUS scan;
-    ZTableTotals *totals;
+    uint64 grown = totals->values[ZCOUNT_GROWN];
+    double before = (double)totals->values[ZCOUNT_GROWN_FROM_BYTES];
+    double after = before + (double)totals->values[ZCOUNT_GROWTH_BYTES];
 
-    zpersist_load();
-    hash_seq_init(&scan, zcounters_totals(MyDatabaseId));
-    while ((totals = hash_seq_search(&scan)) != NULL) {
-        for (int i = 0; i < ZCOUNT_COLUMNS && totals->columns[i].attnum != 0; i++) {
-            zresult_add(&result, ObjectIdGetDatum(totals->relid));
-            zresult_add(&result, Int16GetDatum(totals->columns[i].attnum));
-            zresult_add_text(&result, totals->columns[i].is_foreign_key ? "foreign key" : "index");
-            zresult_add(&result, UInt64GetDatum(totals->columns[i].count));
-            zresult_add_if(&result, totals->reset_time != 0,
-                           TimestampTzGetDatum(totals->reset_time));
-            zresult_emit(&result);
-        }
-    }
-    return (Datum)0;
+    if (grown == 0)
+        return;
+    zresult_add(result, ObjectIdGetDatum(totals->relid));
+    zresult_add(result, UInt64GetDatum(grown));
+    zresult_add(result, UInt32GetDatum(totals->growth.shortest));
+    zresult_add(result, Float8GetDatum(before / (double)grown));
+    zresult_add(result, Float8GetDatum(after / (double)grown));
+    zresult_add(result, UInt32GetDatum(totals->growth.longest));
+    zresult_add(result, Int64GetDatum((int64)(totals->values[ZCOUNT_GROWTH_BYTES] -
+                                              totals->values[ZCOUNT_SHRINK_BYTES])));
+    zstats_end_row(result, totals);
+}
+
+PG_FUNCTION_INFO_V1(zheap_stat_get_growth);
+Datum zheap_stat_get_growth(PG_FUNCTION_ARGS)
+{
+    return zstats_each_table(fcinfo, emit_growth);
+}
+
+static void emit_tuning(ZResult *result, const ZTableTotals *totals)
+{
+    ZPageNeeds needs = zcounters_needs(totals->relid);
+
+    zresult_add(result, ObjectIdGetDatum(totals->relid));
+    zresult_add(result, Int32GetDatum(needs.room));
+    zresult_add(result, Int32GetDatum(needs.slots));
+    zresult_emit(result);
+}
+
+PG_FUNCTION_INFO_V1(zheap_stat_get_tuning);
+Datum zheap_stat_get_tuning(PG_FUNCTION_ARGS)
+{
+    return zstats_each_table(fcinfo, emit_tuning);
 }
 
 /* Not a cast in SQL: the server takes an option in more spellings than a number has there. */
@@ -122,12 +163,18 @@ Datum zheap_stat_get_table_bytes(PG_FUNCTION_ARGS)
     PG_RETURN_INT64(bytes);
 }
 
+static void reset_table(Oid relid)
+{
+    zcounters_reset(relid);
+    zbacklog_reset_work(relid);
+}
+
 PG_FUNCTION_INFO_V1(zheap_stat_reset);
 Datum zheap_stat_reset(PG_FUNCTION_ARGS)
 {
     zpersist_load();
     if (PG_ARGISNULL(0)) {
-        zcounters_reset(InvalidOid);
+        reset_table(InvalidOid);
         zdbstats_reset();
         PG_RETURN_VOID();
     }
@@ -135,9 +182,9 @@ Datum zheap_stat_reset(PG_FUNCTION_ARGS)
 
     /* So that it has a time of reset, even with nothing counted yet. */
     (void)zcounters_for(RelationGetRelid(rel), NULL);
-    zcounters_reset(RelationGetRelid(rel));
+    reset_table(RelationGetRelid(rel));
     if (OidIsValid(rel->rd_rel->reltoastrelid))
-        zcounters_reset(rel->rd_rel->reltoastrelid);
+        reset_table(rel->rd_rel->reltoastrelid);
     relation_close(rel, NoLock);
     PG_RETURN_VOID();
 }

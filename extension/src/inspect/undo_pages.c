@@ -1,10 +1,11 @@
 /*
  * zheap.undo_pages() and zheap.verify_undo(), which read the undo files page by page.
  */
+#include "discard/survey.h"
 #include "inspect/faults.h"
 #include "inspect/undo_state.h"
 #include "undo/meta.h"
-#include "worker/survey.h"
+#include "undo/overflow.h"
 
 #include "access/xlog.h"
 #include "storage/checksum.h"
@@ -52,7 +53,7 @@ static void each_store(void (*visit)(UndoPage *, void *), void *state)
 
     for (ZUndoKind kind = ZUNDO_LOGGED;
          kind <= (RecoveryInProgress() ? ZUNDO_LOGGED : ZUNDO_UNLOGGED); kind++) {
-        page.undo = zundo_open(kind, false);
+        page.undo = zundo_open_locked(kind);
         page.block = 0;
         visit(&page, state);
     }
@@ -74,6 +75,15 @@ static const char *kind_of(UndoPage *page)
     return page->survey.is_overflow ? "overflow" : "records";
 }
 
+static int count_slots(Page page)
+{
+    int count = 0;
+
+    for (ZSegment segment = {0}; zoverflow_next_segment(page, &segment);)
+        count += segment.count;
+    return count;
+}
+
 static void list_pages(UndoPage *page, void *state)
 {
     static const char *const states[] = {"active", "rollback", "held", "discardable", "free"};
@@ -92,7 +102,7 @@ static void list_pages(UndoPage *page, void *state)
         zresult_add_text(result, kind_of(page));
         zresult_add_text(result, tracked ? states[zstate_of(&judge, &entry)] : NULL);
         zresult_add_if(result, has_xids,
-                       Int32GetDatum(has_xids && page->survey.is_overflow ? zoverflow_nslots(data)
+                       Int32GetDatum(has_xids && page->survey.is_overflow ? count_slots(data)
                                                                           : zundo_nrecords(data)));
         zresult_add_if(result, sound, Int32GetDatum(BLCKSZ - zpage_gap(data)));
         zresult_add_if(result, has_xids, UInt64GetDatum(zundo_tail(data)->birth));

@@ -1,8 +1,8 @@
 /*
  * Why each undo block is still in use.
  */
-#ifndef ZHEAP_UNDO_STATE_H
-#define ZHEAP_UNDO_STATE_H
+#ifndef ZHEAP_INSPECT_UNDO_STATE_H
+#define ZHEAP_INSPECT_UNDO_STATE_H
 
 #include "mvcc/xid.h"
 
@@ -25,8 +25,10 @@ typedef struct ZStateJudge {
 
 static inline ZStateJudge zstate_judge(ZUndo *undo)
 {
-    return (ZStateJudge){undo, zxid_widen(GetOldestNonRemovableTransactionId(undo->file)),
-                         .status = ZXID_FROZEN};
+    ZXid horizon = zxid_widen(GetOldestNonRemovableTransactionId(undo->file));
+    ZXid floor = undo->space ? pg_atomic_read_u64(&undo->space->standby_floor) : 0;
+
+    return (ZStateJudge){undo, floor ? Min(floor, horizon) : horizon, .status = ZXID_FROZEN};
 }
 
 static inline ZBlockState zstate_of(ZStateJudge *judge, const ZUndoBlock *entry)

@@ -1,20 +1,20 @@
 /*
- * The SQL functions behind the views of a database's undo, and zheap.discard_undo().
- * Undo is counted in whole pages, for logged and unlogged tables together.
+ * The SQL functions behind the views of a database's undo, and zheap.discard_undo(). Undo is
+ * counted in whole pages, for logged and unlogged tables together.
  */
+#include "discard/cap.h"
+#include "discard/progress.h"
+#include "discard/replication.h"
 #include "inspect/access.h"
 #include "inspect/undo_state.h"
 #include "shared/dbstats.h"
+#include "shared/settings.h"
 #include "undo/meta.h"
-#include "worker/cap.h"
-#include "worker/progress.h"
 
 #include "access/xlog.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
-
-#include <sys/statvfs.h>
 
 /* Undo that takes longer than this to fill is not growing in earnest. */
 #define FAR_FUTURE_SECONDS (365.0 * SECS_PER_DAY)
@@ -69,7 +69,10 @@ static void add_rates(ZResult *result, bool known, int64 retained)
     zresult_add_if(result, known, Float8GetDatum(discarded * BLCKSZ));
 
     bool grows = known && written > discarded && zcap_blocks() != InvalidBlockNumber;
-    double seconds = grows ? (double)Max(zcap_blocks() - retained, 0) / (written - discarded) : 0;
+    /* A pause of one round is no stall. */
+    double stalled = zdbstats_stalled_growth((int64)zheap_worker_naptime * 2000);
+    double growth = Max(written - discarded, stalled);
+    double seconds = grows ? (double)Max(zcap_blocks() - retained, 0) / growth : 0;
     Interval *left = palloc0(sizeof(Interval));
 
     left->time = (int64)Min(seconds, FAR_FUTURE_SECONDS) * USECS_PER_SEC;
@@ -77,16 +80,15 @@ static void add_rates(ZResult *result, bool known, int64 retained)
 }
 
 /* What it takes to weigh all caps against the disk, which a client cannot see. */
-static void add_disk(ZResult *result, bool known, Relation file)
+static void add_disk(ZResult *result, bool known, ZUndo *undo)
 {
-    struct statvfs disk = {0};
-    bool measured = statvfs(GetDatabasePath(MyDatabaseId, file->rd_locator.spcOid), &disk) == 0;
     List *databases = NIL;
     ListCell *cell;
 
-    zresult_add_if(result, measured, UInt64GetDatum((uint64)disk.f_bavail * disk.f_frsize));
-    foreach (cell, zspace_list(false))
-        databases = list_append_unique_oid(databases, ((ZSharedKey *)lfirst(cell))->database);
+    zresult_add(result, UInt64GetDatum(zundo_free_bytes(undo)));
+    foreach (cell, zspace_list())
+        databases =
+            list_append_unique_oid(databases, ((ZSpaceSummary *)lfirst(cell))->key.database);
     zresult_add_if(result, known, Int32GetDatum(list_length(databases)));
 }
 
@@ -94,8 +96,8 @@ PG_FUNCTION_INFO_V1(zheap_stat_get_undo);
 Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
 {
     ZResult result = zresult_begin(fcinfo);
-    ZUndo *logged = zundo_open(ZUNDO_LOGGED, false);
-    int pid = zshmem_worker_pid(MyDatabaseId);
+    ZUndo *logged = zundo_open_locked(ZUNDO_LOGGED);
+    int pid = zshmem_pid(ZSEAT_WORKER, MyDatabaseId);
     UndoTotals totals = {0};
 
     /* A standby replays undo without keeping track of its use. */
@@ -103,7 +105,7 @@ Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
 
     add_store(logged, &totals);
     if (known)
-        add_store(zundo_open(ZUNDO_UNLOGGED, false), &totals);
+        add_store(zundo_open_locked(ZUNDO_UNLOGGED), &totals);
     zdbstats_tick(totals.retained, NULL);
     ZDbTotals counted = zdbstats_totals(MyDatabaseId);
 
@@ -123,37 +125,21 @@ Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
     zresult_add(&result, UInt64GetDatum(zxid_next() - totals.mark));
     zresult_add_if(&result, pid != 0, Int32GetDatum(pid));
     add_time(&result, counted.last_discard_time);
-    add_disk(&result, known, logged->file);
+    add_disk(&result, known, logged);
     add_time(&result, counted.reset_time);
     zresult_emit(&result);
     return (Datum)0;
 }
 
-PG_FUNCTION_INFO_V1(zheap_stat_get_undo_history);
-Datum zheap_stat_get_undo_history(PG_FUNCTION_ARGS)
+/* For those who plan a large change, and may not read the views. */
+PG_FUNCTION_INFO_V1(zheap_stat_get_undo_cap);
+Datum zheap_stat_get_undo_cap(PG_FUNCTION_ARGS)
 {
-    ZResult result = zresult_begin(fcinfo);
-    bool known = zundo_open(ZUNDO_LOGGED, false)->space != NULL;
-    ZMinute *minutes = palloc(ZDB_HISTORY_MINUTES * sizeof(ZMinute));
+    BlockNumber cap = zcap_blocks();
 
-    zdbstats_tick(known ? zcap_used_blocks() : 0, NULL);
-    const ZMinute *end = minutes + zdbstats_history(MyDatabaseId, minutes);
-
-    for (const ZMinute *minute = minutes; minute < end; minute++) {
-        const ZHolder *holder = &minute->holder;
-
-        add_time(&result, Min(minute->end_time, GetCurrentTimestamp()));
-        add_bytes(&result, known, minute->values[ZDB_WRITTEN_BLOCKS]);
-        add_bytes(&result, known, minute->values[ZDB_DISCARDED_BLOCKS]);
-        add_bytes(&result, known, minute->peak_blocks);
-        for (ZDbCounter counter = ZDB_FORCED_DISCARDS; counter <= ZDB_LIMIT_ERRORS; counter++)
-            zresult_add(&result, UInt64GetDatum(minute->values[counter]));
-        zresult_add_if(&result, holder->pid != 0, Int32GetDatum(holder->pid));
-        zresult_add_text(&result, minute->has_holder ? NameStr(holder->name) : NULL);
-        add_time(&result, holder->xact_start);
-        zresult_emit(&result);
-    }
-    return (Datum)0;
+    if (cap == InvalidBlockNumber)
+        PG_RETURN_NULL();
+    PG_RETURN_UINT64((uint64)cap * BLCKSZ);
 }
 
 /* A row for each run of blocks that wait for one transaction's rollback. The view sums them. */
@@ -244,6 +230,16 @@ Datum zheap_stat_get_undo_since(PG_FUNCTION_ARGS)
             high = middle;
     }
     PG_RETURN_UINT64((uint64)(ages->count - low) * BLCKSZ);
+}
+
+PG_FUNCTION_INFO_V1(zheap_stat_get_slot_xmin_since);
+Datum zheap_stat_get_slot_xmin_since(PG_FUNCTION_ARGS)
+{
+    TimestampTz since = zreplication_xmin_since(NameStr(*PG_GETARG_NAME(0)));
+
+    if (since == 0)
+        PG_RETURN_NULL();
+    PG_RETURN_TIMESTAMPTZ(since);
 }
 
 PG_FUNCTION_INFO_V1(zheap_stat_get_xid8);

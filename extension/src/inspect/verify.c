@@ -1,8 +1,8 @@
 /*
  * zheap.verify(): pages, slots, undo chains and rows.
  */
-#include "am/page_history.h"
 #include "inspect/verify_index.h"
+#include "mvcc/history.h"
 #include "shared/attempt.h"
 
 #include "access/relation.h"
@@ -11,49 +11,35 @@
 
 typedef struct Verify {
     ZFaults faults;
-    ZPageHistory *copy;
+    ZRowWalk *rows;
     BlockNumber block;
-    bool opened;
     bool map_all_visible;
+    ZView view; /* of `page` */
+    PGAlignedBlock page;
 } Verify;
 
 static void copy_page(void *state)
 {
     Verify *verify = state;
-    ZPageHistory *copy = verify->copy;
-    ZLens lens = zlens_retained(0);
+    Relation rel = verify->rows->rel;
     Buffer map = InvalidBuffer;
 
-    verify->opened = false;
-    zview_open(&copy->view, copy->rel, copy->undo, verify->block, BUFFER_LOCK_SHARE,
-               copy->strategy);
-    memcpy(copy->page.data, copy->view.page, BLCKSZ);
-    verify->map_all_visible = VM_ALL_VISIBLE(copy->rel, verify->block, &map);
+    zview_open(&verify->view, rel, zundo_for(rel), verify->block, BUFFER_LOCK_SHARE,
+               verify->rows->strategy);
+    verify->map_all_visible = VM_ALL_VISIBLE(rel, verify->block, &map);
     if (BufferIsValid(map))
         ReleaseBuffer(map);
-    verify->opened = true;
-    lens.locks = true;
-    zhistory_collect(&copy->view, &lens, &copy->history);
-    zview_close(&copy->view);
+    zview_close_to_copy(&verify->view, verify->page.data);
 }
 
 static void report(Verify *verify, OffsetNumber offset, const char *problem)
 {
-    zfault(&verify->faults, verify->copy->rel, verify->block, offset, "%s", problem);
-}
-
-static int compare_places(const void *a, const void *b)
-{
-    return (int)ItemIdGetOffset((const ItemIdData *)a) -
-           (int)ItemIdGetOffset((const ItemIdData *)b);
+    zfault(&verify->faults, verify->rows->rel, verify->block, offset, "%s", problem);
 }
 
 /* A line pointer that leads to no row at all is found when the rows are read. */
 static void check_layout(Verify *verify, Page page)
 {
-    ItemIdData rows[ZPAGE_MAX_ROWS];
-    Size end = ((PageHeader)page)->pd_upper;
-    int count = 0;
     bool sound = true;
 
     for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page);
@@ -62,25 +48,19 @@ static void check_layout(Verify *verify, Page page)
 
         if (ItemIdIsNormal(item)) {
             sound &= zpage_row_is_sound(page, offset);
-            rows[count++] = *item;
         } else if (ItemIdIsRedirected(item) || ItemIdHasStorage(item) ||
                    ItemIdGetOffset(item) != 0) {
             report(verify, offset, "the line pointer is of no known kind");
             sound = false;
         }
     }
-    qsort(rows, count, sizeof(ItemIdData), compare_places);
-    for (int i = 0; i < count && end == ItemIdGetOffset(&rows[i]); i++)
-        end += ItemIdGetLength(&rows[i]);
-    if (sound && (end != ((PageHeader)page)->pd_special ||
-                  (count > 0 &&
-                   ItemIdGetOffset(&rows[count - 1]) + ItemIdGetLength(&rows[count - 1]) != end)))
+    if (sound && !zpage_rows_are_packed(page))
         report(verify, InvalidOffsetNumber, "its rows overlap, or leave gaps");
 }
 
 static void check_flags(Verify *verify, Page page)
 {
-    if (RelationIsPermanent(verify->copy->rel) && !RecoveryInProgress() &&
+    if (RelationIsPermanent(verify->rows->rel) && !RecoveryInProgress() &&
         PageGetLSN(page) > GetXLogInsertRecPtr())
         report(verify, InvalidOffsetNumber, "its LSN is beyond the end of WAL");
     if (verify->map_all_visible && !PageIsAllVisible(page))
@@ -93,35 +73,51 @@ static void check_flags(Verify *verify, Page page)
                 ? zpage_row_is_sound(page, offset) && zrow_is_deleted(zpage_row(page, offset))
                 : ItemIdIsDead(PageGetItemId(page, offset)))
             report(verify, offset, "the row is deleted, on an all-visible page");
+        else if (zpage_has_row(page, offset) && zpage_row_is_sound(page, offset) &&
+                 zrow_is_stale(zpage_row(page, offset)))
+            report(verify, offset, "the row has old index entries, on an all-visible page");
 }
 
 /* The rows of committed changes may have been trimmed or removed, so only the others must fit. */
-static void check_history(Verify *verify, Page page)
+static void check_history(void *state)
 {
-    const ZHistory *history = &verify->copy->history;
+    Verify *verify = state;
+    PGAlignedBlock page = verify->page;
+    ZLens lens = zlens_retained(0);
+    ZHistory history;
 
-    for (const ZEvent *event = history->events; event < history->events + history->count; event++)
+    lens.locks = ZLOCKS_ALL;
+    zhistory_init(&history);
+    zhistory_start(&history, &verify->view, &lens);
+    for (const ZEvent *event; (event = zhistory_next(&history)) != NULL;)
         if (event->status != ZXID_COMMITTED &&
-            !zpage_revert(page, event->op, event->offset, event->count,
-                          zevent_payload(history, event), event->payload_len))
+            !zpage_revert(page.data, event->op, event->offset, event->count,
+                          zevent_payload(&history, event), event->payload_len))
             report(verify, event->offset,
                    "the row does not match its undo, so it cannot be rolled back");
 }
 
-static void verify_page(Verify *verify, ZRowWalk *rows)
+/* Returns false if the step has failed, which is a fault of the page. */
+static bool attempt(Verify *verify, void (*step)(void *))
 {
-    Page page = verify->copy->page.data;
-    const ErrorData *error = zattempt(copy_page, verify, ZCATCH_FAULTS);
+    const ErrorData *error = zattempt(step, verify, ZCATCH_FAULTS);
 
     if (error != NULL)
-        zfault_of(&verify->faults, rows->rel, verify->block, InvalidOffsetNumber, error);
-    if (!verify->opened || PageIsNew(page))
+        zfault_of(&verify->faults, verify->rows->rel, verify->block, InvalidOffsetNumber, error);
+    return error == NULL;
+}
+
+static void verify_page(Verify *verify)
+{
+    Page page = verify->page.data;
+
+    if (!attempt(verify, copy_page) || PageIsNew(page))
         return;
+    if (!verify->view.quiet)
+        attempt(verify, check_history);
     check_layout(verify, page);
     check_flags(verify, page);
-    if (error == NULL)
-        check_history(verify, page);
-    zwalk_page(rows, verify->block);
+    zwalk_page(verify->rows, verify->block);
 }
 
 static void verify_range(Verify *verify, Relation rel, ZBlockRange range)
@@ -134,20 +130,20 @@ static void verify_range(Verify *verify, Relation rel, ZBlockRange range)
                      .deep = true};
 
     zwalk_begin(&rows);
-    verify->copy = zpage_history_create(rel, rows.strategy);
+    verify->rows = &rows;
     /* Reading TOAST goes by the active snapshot, which may be too old. */
     PushActiveSnapshot(rows.snapshot);
     MemoryContext caller = MemoryContextSwitchTo(page_memory);
 
     for (verify->block = range.first; verify->block < range.end; verify->block++) {
         CHECK_FOR_INTERRUPTS();
-        verify_page(verify, &rows);
+        verify_page(verify);
         MemoryContextReset(page_memory);
     }
     MemoryContextSwitchTo(caller);
     PopActiveSnapshot();
     MemoryContextDelete(page_memory);
-    zpage_history_free(verify->copy);
+    verify->rows = NULL;
     zwalk_end(&rows);
     UnregisterSnapshot(rows.snapshot);
 }

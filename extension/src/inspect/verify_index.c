@@ -1,4 +1,6 @@
 /*
+ * Comparing a table's rows with its indexes' entries.
+ *
  * Rows and index entries are reduced to fingerprints of index, TID and key, and each side is looked
  * up in a Bloom filter of the other. So everything is read in sequence, in bounded memory, and a
  * filter that is too small can only hide a fault. Only the server's trees can be read whole, and
@@ -6,7 +8,9 @@
  */
 #include "inspect/verify_index.h"
 
-#include "am/fetch.h"
+#include "index/form.h"
+#include "row/fetch.h"
+#include "row/index_shape.h"
 #include "shared/attempt.h"
 
 #include "access/genam.h"
@@ -26,6 +30,7 @@ typedef struct CheckedIndex {
     Relation rel;
     IndexInfo *info;
     ExprState *predicate;
+    ZIndexShape shape;
     bool has_keys;
     bool read_whole;
 } CheckedIndex;
@@ -71,17 +76,22 @@ static Fingerprint fingerprint(const CheckedIndex *index, ItemPointer tid, const
     return print;
 }
 
+static int generation_in_slot(const Check *check, const CheckedIndex *index)
+{
+    return zform_generation(&index->shape, check->walk.slot);
+}
+
 /* Returns false if a partial index omits the row in the walk's slot. */
 static bool fingerprint_row(Check *check, const CheckedIndex *index, Fingerprint *print)
 {
     Datum values[INDEX_MAX_KEYS];
     bool nulls[INDEX_MAX_KEYS];
 
-    ResetPerTupleExprContext(check->estate);
-    if (!ExecQual(index->predicate, GetPerTupleExprContext(check->estate)))
+    if (!zform_values(index->info, index->predicate, check->estate, values, nulls))
         return false;
-    FormIndexDatum(index->info, check->walk.slot, check->estate, values, nulls);
-    *print = fingerprint(index, &check->walk.slot->tts_tid, values, nulls);
+    ItemPointerData entry = zentry_of(check->walk.slot->tts_tid, generation_in_slot(check, index));
+
+    *print = fingerprint(index, &entry, values, nulls);
     return true;
 }
 
@@ -112,7 +122,8 @@ static void walk_table(Check *check)
             check->damaged[block / BITS_PER_BYTE] |= 1 << block % BITS_PER_BYTE;
 }
 
-static bool has_line_pointer(Relation rel, ItemPointer tid)
+/* Sets `*only` to the one generation that the row's entries may have, unless it is stale. */
+static bool has_line_pointer(Relation rel, const ZIndexShape *shape, ItemPointer tid, int *only)
 {
     BlockNumber block = ItemPointerGetBlockNumberNoCheck(tid);
     ZView view;
@@ -122,17 +133,26 @@ static bool has_line_pointer(Relation rel, ItemPointer tid)
     zview_open(&view, rel, zundo_for(rel), block, BUFFER_LOCK_SHARE, NULL);
     bool used = tid->ip_posid <= PageGetMaxOffsetNumber(view.page) &&
                 ItemIdIsUsed(PageGetItemId(view.page, tid->ip_posid));
+    ZTrailer trailer;
 
+    if (zpage_has_row(view.page, tid->ip_posid) &&
+        !zrow_is_stale(zview_row(&view, tid->ip_posid))) {
+        ztrailer_read(zrow_image(zview_row(&view, tid->ip_posid)), &trailer);
+        *only = zindex_generation(shape, &trailer);
+    }
     zview_close(&view);
     return used;
 }
 
 /*
- * An entry that matches no visible row should be that of a dead or new one. The scan's pin keeps
- * VACUUM from freeing the line pointer meanwhile, though not on a standby.
+ * An entry that matches no visible row should be that of a dead or new one, or of a stale row. The
+ * scan's pin keeps VACUUM from freeing the line pointer or settling the row meanwhile, though not
+ * on a standby.
  */
-static void check_stray(Check *check, ItemPointer tid, Fingerprint entry)
+static void check_stray(Check *check, ItemPointerData tid, Fingerprint entry)
 {
+    int generation = zentry_generation(tid);
+    int only = generation;
     Relation rel = check->walk.rel;
     const char *problem = NULL;
     Fingerprint row;
@@ -140,14 +160,18 @@ static void check_stray(Check *check, ItemPointer tid, Fingerprint entry)
     if (entry.block < check->nblocks &&
         (check->damaged[entry.block / BITS_PER_BYTE] & 1 << entry.block % BITS_PER_BYTE))
         return;
-    if (!has_line_pointer(rel, tid))
+    tid = ztid_plain(tid);
+    if (!has_line_pointer(rel, &check->current->shape, &tid, &only))
         problem = RecoveryInProgress() ? NULL : "is free";
-    else if (zfetch_row(rel, *tid, check->walk.snapshot, check->walk.slot) &&
+    else if (only != generation)
+        problem = RecoveryInProgress() ? NULL : "has no such generation";
+    else if (zfetch_row(rel, tid, check->walk.snapshot, check->walk.slot, InvalidBuffer) &&
+             generation_in_slot(check, check->current) == generation &&
              (!fingerprint_row(check, check->current, &row) || row.key != entry.key))
         problem = "has another key";
     if (problem != NULL)
         zfault(check->faults, check->current->rel, InvalidBlockNumber, InvalidOffsetNumber,
-               "an entry points to row (%u,%u), which %s", entry.block, entry.offset, problem);
+               "an entry points to row (%u,%u), which %s", entry.block, tid.ip_posid, problem);
 }
 
 static void read_index(void *state)
@@ -172,7 +196,7 @@ static void read_index(void *state)
         bloom_add_element(check->entries, (unsigned char *)&print, sizeof(print));
         if (index->has_keys &&
             bloom_lacks_element(check->rows, (unsigned char *)&print, sizeof(print)))
-            check_stray(check, tid, print);
+            check_stray(check, *tid, print);
         MemoryContextSwitchTo(caller);
         MemoryContextReset(check->walk.row_memory);
     }
@@ -199,6 +223,7 @@ static void open_indexes(Check *check)
         CheckedIndex *index = palloc(sizeof(CheckedIndex));
 
         *index = (CheckedIndex){rel, BuildIndexInfo(rel), .has_keys = method == BTREE_AM_OID};
+        zindex_shape(rel, &index->shape);
         index->predicate = ExecPrepareQual(index->info->ii_Predicate, check->estate);
         check->indexes = lappend(check->indexes, index);
     }
@@ -252,7 +277,8 @@ void zverify_indexes(Relation rel, ZFaults *faults)
     Oid user;
     int security;
 
-    /* An index's expressions are the owner's code, and neither side may borrow the other's rights.
+    /*
+     * An index's expressions are the owner's code, and neither side may borrow the other's rights.
      */
     GetUserIdAndSecContext(&user, &security);
     SetUserIdAndSecContext(rel->rd_rel->relowner, security | SECURITY_RESTRICTED_OPERATION);

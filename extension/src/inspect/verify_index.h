@@ -1,8 +1,8 @@
 /*
  * Checking a table and its indexes against each other.
  */
-#ifndef ZHEAP_VERIFY_INDEX_H
-#define ZHEAP_VERIFY_INDEX_H
+#ifndef ZHEAP_INSPECT_VERIFY_INDEX_H
+#define ZHEAP_INSPECT_VERIFY_INDEX_H
 
 #include "inspect/faults.h"
 

@@ -1,112 +1,83 @@
 /*
- * The changes to a page, or to one row, that an observer does not see.
+ * A history: the changes to a page, or to some of its rows, that an observer misses, newest first.
+ *
+ * It is read in windows of change numbers, so its memory does not grow with its length.
  */
-#ifndef ZHEAP_HISTORY_H
-#define ZHEAP_HISTORY_H
+#ifndef ZHEAP_MVCC_HISTORY_H
+#define ZHEAP_MVCC_HISTORY_H
 
-#include "mvcc/view.h"
-
-#include "lib/stringinfo.h"
-#include "utils/snapmgr.h"
-
-/* Which committed transactions the observer sees. */
-typedef enum ZLensKind {
-    ZLENS_SNAPSHOT, /* those that an MVCC snapshot does */
-    ZLENS_LATEST,   /* all */
-    ZLENS_HORIZON,  /* those that every snapshot does */
-    ZLENS_RETAINED  /* those below the mark */
-} ZLensKind;
-
-typedef struct ZLens {
-    ZLensKind kind;
-    Snapshot snapshot;
-    GlobalVisState *horizon;
-    CommandId cid;         /* own changes from this command on are unseen */
-    OffsetNumber offset;   /* 0 for the whole page */
-    bool exact;            /* look up the status of every event, not only of our own */
-    bool locks;            /* collect locks too; our own only for the last two kinds */
-    LockTupleMode weakest; /* weaker locks may be left out */
-} ZLens;
-
-typedef struct ZEvent {
-    ZXid xid;
-    ZXid top;
-    uint64 change;
-    uint32 payload; /* an offset into the history's payloads */
-    uint16 payload_len;
-    OffsetNumber offset;
-    uint16 count;
-    uint16 slot;
-    CommandId cid;
-    uint8 op;     /* ZOp */
-    uint8 mode;   /* LockTupleMode */
-    uint8 status; /* ZXidStatus */
-} ZEvent;
+#include "mvcc/chain.h"
 
 typedef struct ZHistory {
-    ZEvent *events; /* newest first */
-    int count;
+    ZWalk walk;
+    int next;     /* in the window's events */
+    uint64 width; /* of the next window */
+    bool let_go;  /* of the page's lock */
+    bool is_first_window;
+
+    ZChain *paused;
+    int npaused;
     int capacity;
-    StringInfoData payloads;
-    uint64 steps;     /* records read */
-    ZXid newest_seen; /* the newest xid, not below the mark, at which a chain was left */
-    ZXid lost; /* nonzero if records were discarded by force; the first two kinds raise 72000 */
+
+    /* Rows that were asked whether a later change of our own makes their history void. */
+    bool has_asked;
+    ZRowSet asked;
+    ZRowSet superseded;
 } ZHistory;
-
-static inline ZLens zlens_snapshot(Snapshot snapshot, OffsetNumber offset)
-{
-    return (ZLens){
-        .kind = ZLENS_SNAPSHOT, .snapshot = snapshot, .cid = snapshot->curcid, .offset = offset};
-}
-
-static inline ZLens zlens_latest(CommandId cid, OffsetNumber offset)
-{
-    return (ZLens){.kind = ZLENS_LATEST, .cid = cid, .offset = offset, .exact = true};
-}
-
-static inline ZLens zlens_horizon(GlobalVisState *horizon, OffsetNumber offset)
-{
-    return (ZLens){.kind = ZLENS_HORIZON, .horizon = horizon, .offset = offset, .exact = true};
-}
-
-static inline ZLens zlens_retained(OffsetNumber offset)
-{
-    return (ZLens){.kind = ZLENS_RETAINED, .offset = offset, .exact = true};
-}
-
-static inline bool zevent_names(const ZEvent *event, OffsetNumber offset)
-{
-    return offset >= event->offset && offset < event->offset + event->count;
-}
-
-static inline const char *zevent_payload(const ZHistory *history, const ZEvent *event)
-{
-    return history->payloads.data + event->payload;
-}
 
 /* Sets up a history in the current memory context. */
 extern void zhistory_init(ZHistory *history);
 
-/* With NULL, uses the backend's own history, which lasts until the next such call. */
-extern ZHistory *zhistory_collect(ZView *view, const ZLens *lens, ZHistory *into);
+/* Starts on what `lens` misses, and forgets what came before. The view is locked, or a copy. */
+extern void zhistory_start(ZHistory *history, ZView *view, const ZLens *lens);
 
-/* Which of the current transaction's records on a row to look for. */
-typedef struct ZOwnQuery {
-    OffsetNumber offset;
-    uint64 after; /* change numbers: above this... */
-    uint64 upto;  /* ...and no higher than this */
-    bool locks;   /* count locks as well as changes */
-    LockTupleMode weakest;
-    int limit; /* give up after so many records; 0 for never */
-} ZOwnQuery;
+/* The same with the backend's own history, which spares an allocation. There is only one. */
+extern ZHistory *zhistory_borrow(ZView *view, const ZLens *lens);
 
-/* Finds the newest such record. Its payload is not kept. */
-extern bool zhistory_find_own(ZView *view, const ZOwnQuery *query, ZEvent *found);
+extern bool zhistory_lock_again(ZHistory *history);
 
-/* Whether the current transaction may have any record on the page. */
-extern bool zhistory_has_own(ZView *view);
+/*
+ * The page is locked afterwards. If the history has let go of it, what was read is true of the page
+ * as it was; or else this returns false, and it must be read again.
+ */
+static inline bool zhistory_give_back(ZHistory *history)
+{
+    ZAssert(history->walk.view->has_lent_history);
+    history->walk.view->has_lent_history = false;
+    return likely(!history->let_go) || zhistory_lock_again(history);
+}
 
-/* Whether a slot of an aborted transaction may hide records of the current one. */
-extern bool zhistory_had_subabort;
+/* Whether all events are in memory. If not, zhistory_next may let go of the page. */
+static inline bool zhistory_is_whole(const ZHistory *history)
+{
+    return history->is_first_window && history->npaused == 0;
+}
+
+extern bool zhistory_next_window(ZHistory *history);
+
+/* Returns NULL at the end. The event and its payload last until the next call. */
+static inline const ZEvent *zhistory_next(ZHistory *history)
+{
+    ZEvents *events = &history->walk.events;
+
+    while (history->next == events->count)
+        if (history->npaused == 0 || !zhistory_next_window(history))
+            return NULL;
+    return &events->items[history->next++];
+}
+
+static inline const char *zevent_payload(const ZHistory *history, const ZEvent *event)
+{
+    const StringInfoData *payloads = &history->walk.events.payloads;
+
+    ZAssert(event->payload + event->payload_len <= (uint32)payloads->len);
+    return payloads->data + event->payload;
+}
+
+/*
+ * Adds the rows that `lens` misses a record of, and perhaps more. Returns false if some undo is
+ * lost, or the walk has reached its limit.
+ */
+extern bool zhistory_name_rows(ZView *view, ZLens lens, ZRowSet *rows);
 
 #endif

@@ -1,6 +1,11 @@
+/*
+ * Choosing a page for new rows, and filling it.
+ */
 #include "mvcc/insert.h"
 
+#include "mvcc/overtaken.h"
 #include "mvcc/prune.h"
+#include "page/padding.h"
 #include "wal/log.h"
 
 #include "storage/freespace.h"
@@ -12,17 +17,12 @@
 /* A page with only so many leftover line pointers counts as empty for the fillfactor. */
 #define NEARLY_EMPTY_POINTERS (ZPAGE_PLAIN_ROWS / 8)
 
-static Size reserved_space(Relation rel)
-{
-    return RelationGetTargetPageFreeSpace(rel, HEAP_DEFAULT_FILLFACTOR);
-}
-
 static Size wanted_space(const ZWriter *writer, Size need)
 {
     Size nearly_empty =
         ZPAGE_CAPACITY(writer->trans_slots) - NEARLY_EMPTY_POINTERS * sizeof(ItemIdData);
 
-    return Max(need, Min(need + reserved_space(writer->rel), nearly_empty));
+    return Max(need, Min(need + writer->room, nearly_empty));
 }
 
 static bool has_room(const ZWriter *writer, ZView *view, Size wanted)
@@ -36,13 +36,17 @@ static bool has_room(const ZWriter *writer, ZView *view, Size wanted)
     }
 }
 
-/* No record names a page without line pointers, so it may start afresh. A huge row costs it slots.
+/*
+ * No record names a page without line pointers, so it may start afresh. A huge row costs it slots.
  */
 static void set_up_empty_page(const ZWriter *writer, ZView *view, Size need)
 {
-    int nslots = Min((Size)writer->trans_slots, (ZPAGE_CAPACITY(0) - need) / sizeof(ZLink));
+    int most = Min((Size)writer->most_slots, (ZPAGE_CAPACITY(0) - need) / sizeof(ZLink));
+    int nslots = Min(writer->trans_slots, most);
 
-    if (PageIsNew(view->page) || zpage_nslots(view->page) != nslots) {
+    if (PageIsNew(view->page) || view->nlocal < nslots || view->nlocal > most) {
+        /* The old slots tell a standby's old snapshot that it has lost rows here. */
+        zlog_cleanup(view->undo, zovertaken_bound(view));
         zlog_init(view->rel, view->buffer, nslots);
         zview_load(view);
     }
@@ -50,6 +54,7 @@ static void set_up_empty_page(const ZWriter *writer, ZView *view, Size need)
 
 static Buffer extend_table(const ZWriter *writer, const ZInsert *insert)
 {
+    ZAssert(zlock_holds_none());
     bool shared = !RELATION_IS_LOCAL(writer->rel);
 
     if (shared)
@@ -117,15 +122,31 @@ static void lock_page_with_room(const ZWriter *writer, const ZInsert *insert, Si
     RelationSetTargetBlock(rel, view->block);
 }
 
+static ZImage list_padding(Relation rel, const ZImage *images, int count)
+{
+    static char lists[ZPADDING_MAX];
+    char *end = lists;
+
+    for (int i = 0; i < count; i++)
+        end = zpadding_put(end, RelationGetDescr(rel), images[i]);
+    ZAssert(end <= lists + sizeof(lists));
+    while (end > lists && end[-1] == 0)
+        end--;
+    return (ZImage){lists, end - lists};
+}
+
 /* Writes the first row, and as many after it as find room and consecutive line pointers. */
 static int fill_page(const ZWriter *writer, ZView *view, const ZInsert *insert, int first)
 {
+    ZAssert(zview_is_writable(view) &&
+            zpage_gap(view->page) >= ZPAGE_NEED(insert->images[first].len));
+    ZAssert(insert->token == 0 || insert->count == 1);
     static char data[2 * BLCKSZ];
     char *end = data;
     Size gap = zpage_gap(view->page);
-    Size reserved = reserved_space(view->rel);
     bool was_empty = PageGetMaxOffsetNumber(view->page) == 0;
     ZWrite write = insert->by;
+    ZImage padding;
 
     write.op = ZOP_INSERT;
     /* Not the strongest: KEY SHARE on the old form of a moved row extends to this one. */
@@ -136,13 +157,14 @@ static int fill_page(const ZWriter *writer, ZView *view, const ZInsert *insert, 
         ZImage image = insert->images[i];
         OffsetNumber offset = write.offset + write.count;
 
-        if (i > first && (gap < ZPAGE_NEED(image.len) + reserved ||
+        if (i > first && (gap < ZPAGE_NEED(image.len) + writer->room ||
                           zpage_next_free(view->page, offset - 1, writer->max_rows) != offset))
             break;
         gap -= ZPAGE_NEED(image.len);
         end = blob_put(end, image.data, image.len);
         ItemPointerSet(&insert->tids[i], view->block, offset);
     }
+    ZAssert(write.offset != InvalidOffsetNumber && end <= data + sizeof(data));
     write.data = data;
     write.len = end - data;
     if (insert->token != 0) {
@@ -150,20 +172,25 @@ static int fill_page(const ZWriter *writer, ZView *view, const ZInsert *insert, 
         write.payload = (const char *)&insert->token;
         write.payload_len = sizeof(insert->token);
     }
+    if (insert->decoded) {
+        padding = list_padding(view->rel, insert->images + first, write.count);
+        write.padding = &padding;
+    }
 
     CheckForSerializableConflictIn(view->rel, NULL, InvalidBlockNumber);
     zwrite(writer, view, &write);
     if (write.author == ZAUTHOR_NOBODY && was_empty)
-        zprune_set_all_visible(view, InvalidTransactionId);
+        zprune_set_all_visible(view, 0);
     return write.count;
 }
 
 void zinsert(const ZWriter *writer, const ZInsert *insert)
 {
+    ZAssert(zlock_holds_none());
     for (int done = 0; done < insert->count;) {
         ZView view;
 
-        Assert(insert->images[done].len <= ZIMAGE_MAX);
+        ZAssert(insert->images[done].len <= ZIMAGE_MAX);
         lock_page_with_room(writer, insert, ZPAGE_NEED(insert->images[done].len), &view);
         done += fill_page(writer, &view, insert, done);
         zview_close(&view);

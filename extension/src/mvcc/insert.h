@@ -1,8 +1,8 @@
 /*
  * Finding room for new rows.
  */
-#ifndef ZHEAP_INSERT_H
-#define ZHEAP_INSERT_H
+#ifndef ZHEAP_MVCC_INSERT_H
+#define ZHEAP_MVCC_INSERT_H
 
 #include "mvcc/write.h"
 
@@ -15,13 +15,15 @@ typedef struct ZInsert {
     int count;
     uint32 token; /* of a speculative insert; else 0 */
     bool skip_fsm;
+    bool decoded; /* logical decoding reads the rows from their own records */
     BufferAccessStrategy strategy;
     ZWrite by; /* the author, if not the current transaction */
 } ZInsert;
 
+/* Hold no lock: it may extend the table. */
 extern void zinsert(const ZWriter *writer, const ZInsert *insert);
 
-/* Inserts one row into a locked page if it has room, whatever the fillfactor. */
+/* Inserts one row into an exclusively locked page if it has room, whatever the fillfactor. */
 extern bool zinsert_here(const ZWriter *writer, ZView *view, ZImage image, ItemPointer tid);
 
 #endif

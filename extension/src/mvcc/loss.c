@@ -1,5 +1,9 @@
+/*
+ * Deciding whether a snapshot needs undo that was discarded by force.
+ */
 #include "mvcc/loss.h"
 
+#include "mvcc/overtaken.h"
 #include "mvcc/xid.h"
 #include "shared/dbstats.h"
 #include "wal/log.h"
@@ -23,25 +27,20 @@ void zloss_too_old(ZUndo *undo, Relation table)
     pg_unreachable();
 }
 
-/* Not by its xmin, which one idle transaction holds back for everyone. */
 bool zloss_concerns(ZUndo *undo, Snapshot snapshot, ZXid bound)
 {
-    int count;
-    const TransactionId *running = zsnapshot_running(snapshot, &count);
+    ZXid xmax = zxid_widen(snapshot->xmax);
 
-    if (bound >= zxid_widen(snapshot->xmax))
-        return true;
-    for (int i = 0; i < count; i++)
-        if (zxid_widen(running[i]) <= bound && TransactionIdDidCommit(running[i]))
-            return zxid_widen(snapshot->xmax) <= zmeta_read(undo)->after_loss;
-    return false;
+    return bound >= xmax ||
+           (zsnapshot_misses_commit(snapshot, bound) && xmax <= zmeta_read(undo)->after_loss);
 }
 
-void zloss_stamp_table(ZUndo *undo, Relation table, ZXid bound)
+void zloss_fence_table(ZUndo *undo, Relation table, ZXid bound)
 {
+    ZAssert(bound != 0);
     Buffer buffer = zmeta_lock(undo);
 
-    zmeta_add_stamp(&undo->meta, RelationGetRelid(table), bound);
+    zmeta_add_fence(&undo->meta, RelationGetRelid(table), bound);
     undo->meta.after_loss = zxid_next();
     zlog_meta(undo, buffer);
 }
@@ -50,8 +49,10 @@ void zloss_check_table(ZUndo *undo, Relation table, Snapshot snapshot)
 {
     if (undo == NULL || snapshot == NULL || snapshot->snapshot_type != SNAPSHOT_MVCC)
         return;
+    if (unlikely(snapshot->takenDuringRecovery))
+        zovertaken_check_table(table, snapshot);
     const ZUndoMeta *meta = undo->space ? zmeta_lists(undo) : zmeta_read(undo);
-    ZXid bound = unlikely(meta->nstamps > 0) ? zmeta_stamp_of(meta, RelationGetRelid(table)) : 0;
+    ZXid bound = unlikely(meta->nfences > 0) ? zmeta_fence_of(meta, RelationGetRelid(table)) : 0;
 
     if (bound != 0 && zloss_concerns(undo, snapshot, bound))
         zloss_too_old(undo, table);

@@ -1,35 +1,49 @@
+/*
+ * Locking, deleting, updating and moving a gripped row.
+ */
 #include "mvcc/modify.h"
 
 #include "mvcc/insert.h"
+#include "mvcc/own.h"
 #include "mvcc/prune.h"
 #include "mvcc/rollback.h"
 #include "page/patch.h"
+#include "page/trailer.h"
+#include "shared/key_log.h"
 #include "shared/stop.h"
 
 #include "storage/predicate.h"
 
-void zmodify_lock(const ZWriter *writer, ZClaim *claim)
+/* Enough for one command's lock on each row of a page. Beyond that, a second lock is cheaper. */
+#define LOCK_SEARCH_STEPS ZPAGE_PLAIN_ROWS
+
+/* A longer history is left to the grips, which read it without the page's lock. */
+#define CLEAR_SEARCH_STEPS 1024
+
+void zmodify_lock(const ZWriter *writer, ZGrip *grip)
 {
-    ZOwnQuery query = {.offset = zclaim_offset(claim),
+    ZAssert(zview_is_writable(&grip->view));
+    ZOwnQuery query = {.offset = zgrip_offset(grip),
                        .upto = UINT64_MAX,
                        .locks = true,
-                       .weakest = claim->mode,
-                       .limit = 2 * writer->max_rows}; /* enough for a lock on each row */
+                       .weakest = grip->mode,
+                       .limit = LOCK_SEARCH_STEPS};
     ZEvent held;
 
     /* Without this, foreign key checks on one parent row would grow a chain without end. */
-    if (!zhistory_find_own(&claim->view, &query, &held))
-        zwrite(writer, &claim->view,
-               &(ZWrite){.op = ZOP_LOCK, .mode = claim->mode, .offset = query.offset});
+    if (!zown_find(&grip->view, &query, &held))
+        zwrite(writer, &grip->view,
+               &(ZWrite){.op = ZOP_LOCK, .mode = grip->mode, .offset = query.offset});
 }
 
-void zmodify_delete(const ZWriter *writer, ZClaim *claim, const ItemPointerData *moved_to)
+void zmodify_delete(const ZWriter *writer, ZGrip *grip, const ItemPointerData *moved_to)
 {
-    CheckForSerializableConflictIn(writer->rel, &claim->tid, claim->view.block);
-    zwrite(writer, &claim->view,
+    ZAssert(zview_is_writable(&grip->view) && grip->mode >= LockTupleNoKeyExclusive);
+    CheckForSerializableConflictIn(writer->rel, &grip->tid, grip->view.block);
+    zwrite(writer, &grip->view,
            &(ZWrite){.op = moved_to ? ZOP_MOVE : ZOP_DELETE,
-                     .mode = claim->mode,
-                     .offset = zclaim_offset(claim),
+                     .mode = grip->mode,
+                     .offset = zgrip_offset(grip),
                      .payload = (const char *)moved_to,
                      .payload_len = moved_to ? sizeof(*moved_to) : 0});
 }
@@ -39,12 +53,13 @@ static bool fits(ZView *view, OffsetNumber offset, ZImage image)
     return ZROW_STATE_SIZE + image.len <= zview_row(view, offset).space + zpage_gap(view->page);
 }
 
-bool zmodify_in_place(const ZWriter *writer, ZClaim *claim, ZImage image)
+bool zmodify_in_place(const ZWriter *writer, ZGrip *grip, ZImage image)
 {
+    ZAssert(zview_is_writable(&grip->view) && grip->mode >= LockTupleNoKeyExclusive);
     static ZPatch forward;
     static ZPatch back;
-    ZView *view = &claim->view;
-    OffsetNumber offset = zclaim_offset(claim);
+    ZView *view = &grip->view;
+    OffsetNumber offset = zgrip_offset(grip);
 
     if (!fits(view, offset, image) &&
         !(zprune_if_due(view, writer->unindexed, writer->counters) && fits(view, offset, image)))
@@ -56,12 +71,16 @@ bool zmodify_in_place(const ZWriter *writer, ZClaim *claim, ZImage image)
     if (back.len > ZUNDO_MAX_PAYLOAD)
         return false;
 
-    CheckForSerializableConflictIn(writer->rel, &claim->tid, view->block);
+    bool changes_key = zimage_generation(image, NULL) != zimage_generation(old, NULL);
+
+    CheckForSerializableConflictIn(writer->rel, &grip->tid, view->block);
+    if (changes_key)
+        zkey_log_add(writer->rel, view->block, offset, zview_row(view, offset));
     zwrite(writer, view,
            &(ZWrite){.op = ZOP_UPDATE,
-                     .mode = claim->mode,
+                     .mode = grip->mode,
                      .offset = offset,
-                     .shrinks = image.len < old.len,
+                     .needs_vacuum = image.len < old.len || changes_key,
                      .data = forward.data,
                      .len = forward.len,
                      .payload = back.data,
@@ -69,32 +88,59 @@ bool zmodify_in_place(const ZWriter *writer, ZClaim *claim, ZImage image)
     return true;
 }
 
-void zmodify_pause(const ZWriter *writer, ZClaim *claim)
+int zmodify_count_clear(ZView *view, ZLens lens, const ZWrite *writes, int count)
 {
-    zmodify_lock(writer, claim);
-    zview_unlock(&claim->view);
+    ZAssert(zview_is_writable(view) && lens.offset == 0 && lens.locks != ZLOCKS_NONE);
+    ZRowSet wanted = {0};
+    ZRowSet touched = {0};
+    int clear = 0;
+
+    lens.rows = &wanted;
+    lens.rows_bound = 1;
+    lens.limit = CLEAR_SEARCH_STEPS;
+    for (int i = 0; i < count; i++) {
+        if (!zpage_has_row(view->page, writes[i].offset))
+            return 0;
+        ZRow row = zview_row(view, writes[i].offset);
+
+        zrowset_add(zrow_is_deleted(row) ? &touched : &wanted, writes[i].offset, 1);
+        lens.rows_bound = Max(lens.rows_bound, zpage_row_bound(view->page, row));
+    }
+    if (!zhistory_name_rows(view, lens, &touched))
+        return 0;
+    while (clear < count && !zrowset_has(&touched, writes[clear].offset))
+        clear++;
+    return clear;
 }
 
-void zmodify_resume(const ZWriter *writer, ZClaim *claim)
+void zmodify_pause(const ZWriter *writer, ZGrip *grip)
 {
-    zview_lock(&claim->view, writer->rel, writer->undo, claim->view.buffer, BUFFER_LOCK_EXCLUSIVE);
+    zmodify_lock(writer, grip);
+    zview_unlock(&grip->view);
 }
 
-/* The running transactions that hold KEY SHARE on the row; nothing stronger can be held beside us.
+void zmodify_resume(const ZWriter *writer, ZGrip *grip)
+{
+    zview_lock(&grip->view, writer->rel, writer->undo, grip->view.buffer, BUFFER_LOCK_EXCLUSIVE);
+}
+
+/*
+ * The running transactions that hold KEY SHARE on the row; nothing stronger can be held beside us.
  */
-static List *other_lockers(ZClaim *claim)
+static List *other_lockers(ZGrip *grip)
 {
-    ZLens lens = zlens_latest(InvalidCommandId, zclaim_offset(claim));
+    ZLens lens = zlens_latest(InvalidCommandId, zgrip_offset(grip));
     List *lockers = NIL;
 
-    if (claim->mode == LockTupleExclusive)
+    if (grip->mode == LockTupleExclusive)
         return NIL;
-    lens.locks = true;
-    ZHistory *history = zhistory_collect(&claim->view, &lens, NULL);
+    lens.locks = ZLOCKS_HELD;
+    ZHistory *history = zhistory_borrow(&grip->view, &lens);
 
-    for (ZEvent *event = history->events; event < history->events + history->count; event++)
+    for (const ZEvent *event; (event = zhistory_next(history)) != NULL;)
         if (event->op == ZOP_LOCK && event->status == ZXID_RUNNING)
             lockers = lappend(lockers, memcpy(palloc(sizeof(ZEvent)), event, sizeof(ZEvent)));
+    zhistory_give_back(history);
     return lockers;
 }
 
@@ -108,8 +154,8 @@ static void pass_on_locks(const ZWriter *writer, List *lockers, ItemPointer tid)
     foreach (cell, lockers) {
         const ZEvent *lock = lfirst(cell);
 
-        /* A slot's next occupant must end after the last one did, so ask in this order. */
-        zrollback_page(&view);
+        /* The statuses of the slots must be known before the locker's is; see choose_slot. */
+        zrollback_batch(&view);
         if (zxid_status(writer->undo, lock->xid) == ZXID_RUNNING)
             zwrite(writer, &view,
                    &(ZWrite){.op = ZOP_LOCK,
@@ -122,19 +168,23 @@ static void pass_on_locks(const ZWriter *writer, List *lockers, ItemPointer tid)
     zview_close(&view);
 }
 
-/* Holds one table page at a time. Whoever locks the old row after its delete locks both itself. */
-void zmodify_move(const ZWriter *writer, ZClaim *claim, ZImage image, ItemPointer new_tid)
+/*
+ * Only one table page may be locked at a time, so the new row gets the old one's locks afterwards.
+ * Nobody is missed: whoever comes to the old row after its delete follows the move, and locks both.
+ */
+void zmodify_move(const ZWriter *writer, ZGrip *grip, ZImage image, ItemPointer new_tid)
 {
-    if (!zinsert_here(writer, &claim->view, image, new_tid)) {
-        zmodify_pause(writer, claim);
+    ZAssert(zview_is_writable(&grip->view));
+    if (!zinsert_here(writer, &grip->view, image, new_tid)) {
+        zmodify_pause(writer, grip);
         zinsert(writer, &(ZInsert){.images = &image, .tids = new_tid, .count = 1});
         zstop("move");
-        zmodify_resume(writer, claim);
+        zmodify_resume(writer, grip);
     }
-    List *lockers = other_lockers(claim);
+    List *lockers = other_lockers(grip);
 
-    zmodify_delete(writer, claim, new_tid);
-    zclaim_release(claim);
+    zmodify_delete(writer, grip, new_tid);
+    zgrip_release(grip);
     if (lockers != NIL)
         pass_on_locks(writer, lockers, new_tid);
     list_free_deep(lockers);

@@ -2,10 +2,19 @@
  * Following a row from move to move. A damaged record could lead in a circle, which this finds by
  * remembering one place after 1, 2, 4, ... steps.
  */
-#ifndef ZHEAP_TRAIL_H
-#define ZHEAP_TRAIL_H
+#ifndef ZHEAP_MVCC_TRAIL_H
+#define ZHEAP_MVCC_TRAIL_H
 
 #include "shared/damage.h"
+
+/* For a TID from the executor, whose loss of one is no sign of damage. */
+static inline void ztid_require_valid(Relation rel, ItemPointerData tid)
+{
+    if (unlikely(ItemPointerGetBlockNumberNoCheck(&tid) == InvalidBlockNumber))
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("the plan has lost the place of a row of table \"%s\"",
+                       RelationGetRelationName(rel)));
+}
 
 typedef struct ZTrail {
     ItemPointerData remembered;

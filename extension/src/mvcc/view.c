@@ -1,3 +1,6 @@
+/*
+ * Locking a table page, and reading its slots and those of its overflow segments.
+ */
 #include "mvcc/view.h"
 
 #include "undo/meta.h"
@@ -5,12 +8,12 @@
 #include "utils/memutils.h"
 
 /* More slots than the server can have transactions, so a longer list is a loop. */
-#define MAX_OVERFLOW_PAGES 1024
+#define MAX_SEGMENTS 1024
 
 static ZViewSlot *workspace;
 static int workspace_size;
 
-static inline void add_slots(ZView *view, const ZLink *links, int count, ZLink home)
+static inline void add_slots(ZView *view, const ZLink *links, int first, int count, ZLink home)
 {
     if (unlikely(view->nslots + count > workspace_size)) {
         int size = view->nslots + count + ZOVERFLOW_SLOTS;
@@ -25,7 +28,7 @@ static inline void add_slots(ZView *view, const ZLink *links, int count, ZLink h
 
     view->slots = workspace;
     view->nslots += count;
-    for (int i = 0; i < count; i++, slot++) {
+    for (int i = first; i < first + count; i++, slot++) {
         slot->link = links[i];
         slot->home = home;
         slot->index = i;
@@ -48,7 +51,7 @@ static inline void add_slots(ZView *view, const ZLink *links, int count, ZLink h
 static void add_overflow(ZView *view, ZLink link)
 {
     ZUndoReader reader;
-    BlockNumber pages = 0;
+    int segments = 0;
 
     zundo_reader_open(&reader, view->undo, view->rel, view->block);
     while (link.xid != 0 && link.xid >= view->mark) {
@@ -56,7 +59,7 @@ static void add_overflow(ZView *view, ZLink link)
 
         if (found == ZUNDO_DISCARDED)
             break;
-        if (!zxid_is_plausible(link.xid) || ++pages > MAX_OVERFLOW_PAGES)
+        if (!zxid_is_plausible(link.xid) || ++segments > MAX_SEGMENTS)
             zheap_damaged(view->rel, view->block, "its list of overflow slots is broken");
         /* A forced discard takes a list from its end, so nothing live lies beyond. */
         if (found == ZUNDO_LOST) {
@@ -66,46 +69,99 @@ static void add_overflow(ZView *view, ZLink link)
         }
 
         Page page = reader.decoder.page;
+        ZSegment segment;
 
-        if (view->nfirst_overflow < 0)
-            view->nfirst_overflow = zoverflow_nslots(page);
-        add_slots(view, zoverflow_slots(page), zoverflow_nslots(page), link);
-        link = *zoverflow_next(page);
+        if (!zoverflow_segment(page, link.recno, &segment))
+            zheap_damaged(view->rel, view->block, "its list of overflow slots is broken");
+        if (segments == 1)
+            view->segment = segment;
+        add_slots(view, zoverflow_slots(page), segment.first, segment.count, link);
+        link = segment.next;
     }
     zundo_reader_close(&reader);
 }
 
 void zview_load(ZView *view)
 {
+    ZAssert(zview_is_locked(view));
+    if (unlikely(view->undo->space == NULL) && view->undo->kind == ZUNDO_LOGGED)
+        zmeta_follow_replay(view->undo);
     view->mark = zundo_mark(view->undo);
     view->nslots = view->nlocal = 0;
-    view->nfirst_overflow = -1;
+    view->segment.capacity = view->segment.count = 0;
     view->lost_overflow = 0;
     view->quiet = true;
     zmeta_check_quarantine(view->undo, view->rel, view->block);
     if (PageIsNew(view->page))
         return;
 
-    ZPageTail *tail = zpage_tail(view->page);
-
     view->nlocal = zpage_nslots(view->page);
-    add_slots(view, zpage_slots(view->page), view->nlocal, (ZLink){0});
-    if (unlikely(tail->overflow_xid != 0))
-        add_overflow(view, (ZLink){.xid = tail->overflow_xid, .block = tail->overflow_block});
+    add_slots(view, zpage_slots(view->page), 0, view->nlocal, (ZLink){0});
+    if (unlikely(zpage_tail(view->page)->overflow_xid != 0))
+        add_overflow(view, zpage_overflow(view->page));
 }
 
 void zview_lock(ZView *view, Relation rel, ZUndo *undo, Buffer buffer, int mode)
 {
+    ZAssert(undo != NULL && BufferIsValid(buffer));
     view->rel = rel;
     view->undo = undo;
     view->buffer = buffer;
     view->block = BufferGetBlockNumber(buffer);
     view->page = BufferGetPage(buffer);
-    LockBuffer(buffer, mode);
+    view->mode = mode;
+    view->has_lent_history = view->is_copy = view->is_stale = view->keeps_lock = false;
+    /* Both ends of a page are read next, and a cold page should not cost two waits for memory. */
+    __builtin_prefetch(view->page);
+    __builtin_prefetch(view->page + BLCKSZ - 1);
+    __builtin_prefetch(view->page + BLCKSZ - 1 - PG_CACHE_LINE_SIZE / 2);
+    zlock_page(buffer, mode, ZRANK_TABLE_PAGE);
 
     const char *problem = zpage_problem(view->page);
 
     if (unlikely(problem != NULL))
         zheap_damaged(rel, view->block, "%s", problem);
     zview_load(view);
+}
+
+/* A transaction that ends later may have changed the page again, so the copy takes it as open. */
+static void switch_to_copy(ZView *view, Page copy)
+{
+    ZAssert(zview_is_locked(view));
+    for (int i = 0; i < view->nslots; i++)
+        zview_status(view, &view->slots[i]);
+    view->page = memcpy(copy, view->page, BLCKSZ);
+    view->is_copy = true;
+}
+
+void zview_let_go(ZView *view)
+{
+    static PGAlignedBlock copy;
+
+    ZAssert(!view->keeps_lock);
+    switch_to_copy(view, copy.data);
+    zunlock_page(view->buffer);
+}
+
+void zview_take_back(ZView *view)
+{
+    ZAssert(view->is_copy && !view->has_lent_history);
+    zview_lock(view, view->rel, view->undo, view->buffer, view->mode);
+}
+
+void zview_yield(ZView *view)
+{
+    zview_unlock(view);
+    CHECK_FOR_INTERRUPTS();
+    zview_lock(view, view->rel, view->undo, view->buffer, view->mode);
+}
+
+void zview_close_to_copy(ZView *view, Page copy)
+{
+    Size size = view->nslots * sizeof(ZViewSlot);
+
+    switch_to_copy(view, copy);
+    view->slots = size > 0 ? memcpy(palloc(size), view->slots, size) : NULL;
+    zview_close(view);
+    view->buffer = InvalidBuffer;
 }

@@ -1,9 +1,11 @@
 /*
- * A locked table page, with its transaction slots, those on overflow pages included.
- * A backend has one view at a time.
+ * A locked table page, with its transaction slots, those in overflow segments included. The slots
+ * are in memory that all views share, which the lock order allows: one table page at a time.
+ *
+ * Long work goes on with a copy of the page instead, and leaves the page unlocked.
  */
-#ifndef ZHEAP_VIEW_H
-#define ZHEAP_VIEW_H
+#ifndef ZHEAP_MVCC_VIEW_H
+#define ZHEAP_MVCC_VIEW_H
 
 #include "mvcc/xid.h"
 #include "undo/reader.h"
@@ -12,7 +14,7 @@
 
 typedef struct ZViewSlot {
     ZLink link;
-    ZLink home; /* the overflow page that it is on; xid 0 for the table page */
+    ZLink home; /* the overflow segment that it is in; xid 0 for the table page */
     int index;  /* on that page */
 
     /* Taken once per page lock, because an abort needs no lock and can land at any moment. */
@@ -27,13 +29,28 @@ typedef struct ZView {
     Page page;
     ZXid mark;
 
-    ZViewSlot *slots; /* the page's own first, then those of the first overflow page, and so on */
+    ZViewSlot *slots; /* the page's own first, then those of the first segment, and so on */
     int nslots;
     int nlocal;
-    int nfirst_overflow; /* -1 if there is no overflow page */
-    ZXid lost_overflow;  /* a bound on the slots that were discarded by force, or 0 */
-    bool quiet;          /* every slot is frozen */
+    ZSegment segment;   /* the first; of capacity 0 if there is none */
+    ZXid lost_overflow; /* a bound on the slots that were discarded by force, or 0 */
+    bool quiet;         /* every slot is frozen */
+    bool has_lent_history;
+
+    int mode;     /* of the lock */
+    bool is_copy; /* `page` is one, and nothing is locked */
+
+    /*
+     * The copy has aborted changes that have since been rolled back and discarded, so what was read
+     * from it may be wrong.
+     */
+    bool is_stale;
+    bool keeps_lock; /* long work must not let go of the page */
 } ZView;
+
+#define zview_is_locked(view) zlock_holds_page((view)->buffer, BUFFER_LOCK_SHARE)
+#define zview_is_readable(view) ((view)->is_copy || zview_is_locked(view))
+#define zview_is_writable(view) zlock_holds_page((view)->buffer, BUFFER_LOCK_EXCLUSIVE)
 
 /* Locks a pinned buffer, and checks the page. A page that was never set up has no rows or slots. */
 extern void zview_lock(ZView *view, Relation rel, ZUndo *undo, Buffer buffer, int mode);
@@ -47,14 +64,31 @@ static inline void zview_open(ZView *view, Relation rel, ZUndo *undo, BlockNumbe
     zview_lock(view, rel, undo, zbuffer_read(rel, block, strategy), mode);
 }
 
+/*
+ * Unlocks the page, and goes on with a copy. That lasts until the next call, and the slots until
+ * any page is locked.
+ */
+extern void zview_let_go(ZView *view);
+
+/* Locks the page again. */
+extern void zview_take_back(ZView *view);
+
+/* Lets others have the page for a moment, and takes interrupts. */
+extern void zview_yield(ZView *view);
+
+/* Closes the view, and goes on with `copy`. The slots are palloc'd. */
+extern void zview_close_to_copy(ZView *view, Page copy);
+
 static inline void zview_unlock(ZView *view)
 {
-    LockBuffer(view->buffer, BUFFER_LOCK_UNLOCK);
+    ZAssert(!view->has_lent_history);
+    zunlock_page(view->buffer);
 }
 
 static inline void zview_close(ZView *view)
 {
-    UnlockReleaseBuffer(view->buffer);
+    ZAssert(!view->has_lent_history);
+    zrelease_page(view->buffer);
 }
 
 /*
@@ -68,6 +102,7 @@ static inline GlobalVisState *zview_horizon(ZView *view)
 
 static inline ZXidStatus zview_status(ZView *view, ZViewSlot *slot)
 {
+    ZAssert(zview_is_readable(view) && slot >= view->slots && slot < view->slots + view->nslots);
     if (slot->status == ZXID_UNKNOWN)
         slot->status = zxid_status(view->undo, slot->link.xid);
     return slot->status;
@@ -83,6 +118,7 @@ static inline ZRow zview_row_in(const ZView *view, Page page, OffsetNumber offse
 
 static inline ZRow zview_row(const ZView *view, OffsetNumber offset)
 {
+    ZAssert(zview_is_readable(view) && zpage_has_row(view->page, offset));
     return zview_row_in(view, view->page, offset);
 }
 

@@ -1,15 +1,27 @@
+/*
+ * Choosing a transaction slot, and building the undo record and the edit of one change.
+ */
 #include "mvcc/write.h"
 
 #include "mvcc/rollback.h"
+#include "mvcc/segments.h"
+#include "mvcc/skips.h"
 #include "page/patch.h"
 #include "shared/stop.h"
 #include "wal/log.h"
+#include "wal/undo_file.h"
 
 #define NO_SLOT (-1)
 
+static inline bool is_proxy(const ZWrite *write)
+{
+    return write->author == ZAUTHOR_LOCKER;
+}
+
 /*
- * A proxy slot belongs to one subtransaction, and its owner never adds to it: there, a record
- * written by someone else could bury an aborted subtransaction, which must stay a chain's suffix.
+ * The slot that the author has on this page already. A record written in another transaction's name
+ * goes in a proxy slot, and never in that transaction's own. There it could land on top of an
+ * aborted subtransaction's records, and rollback takes records only off the top of a chain.
  */
 static int find_held_slot(ZView *view, const ZWrite *write)
 {
@@ -17,12 +29,11 @@ static int find_held_slot(ZView *view, const ZWrite *write)
         ZViewSlot *slot = &view->slots[i];
 
         if (slot->status == ZXID_FROZEN ||
-            ((slot->link.flags & ZLINK_PROXY) != 0) != (write->author != ZAUTHOR_SELF))
+            ((slot->link.flags & ZLINK_PROXY) != 0) != is_proxy(write))
             continue;
-        if (write->author != ZAUTHOR_SELF
-                ? slot->link.xid == write->xid
-                : slot->status == ZXID_MINE ||
-                      (slot->status == ZXID_UNKNOWN && zxid_is_mine(slot->link.xid)))
+        if (is_proxy(write) ? slot->link.xid == write->xid
+                            : slot->status == ZXID_MINE ||
+                                  (slot->status == ZXID_UNKNOWN && zxid_is_mine(slot->link.xid)))
             return i;
     }
     return NO_SLOT;
@@ -42,70 +53,69 @@ static int find_free_slot(ZView *view, bool frozen_only, int limit)
 
 bool zwrite_has_local_slot(ZView *view)
 {
+    ZAssert(zview_is_writable(view));
     const ZWrite own = {.author = ZAUTHOR_SELF};
 
     if (find_held_slot(view, &own) != NO_SLOT)
         return true;
-    zrollback_page(view);
+    /* What is left may be our own, and long. */
+    if (zrollback_batch(view) == ZROLLBACK_PARTLY)
+        return false;
     return find_held_slot(view, &own) != NO_SLOT ||
            find_free_slot(view, false, view->nlocal) != NO_SLOT;
 }
 
-static void add_overflow_page(const ZWriter *writer, ZView *view)
+/* At least what the write takes from the gap. */
+static Size space_taken(ZView *view, const ZWrite *write)
 {
-    ZPageTail *tail = zpage_tail(view->page);
-    ZWalOverflow start = {.birth = Max(writer->xid, tail->overflow_xid)};
+    if (write->op == ZOP_INSERT)
+        return write->len + (Size)write->count * ZPAGE_NEED(0);
+    if (write->op != ZOP_UPDATE)
+        return 0;
+    ZRow row = zview_row(view, write->offset);
+    Size space =
+        ZROW_STATE_SIZE + Max(zpatch_result_len(write->data, write->len, zrow_image(row).len), 0);
 
-    if (view->nfirst_overflow >= 0 || view->lost_overflow != 0)
-        start.next = (ZLink){.xid = tail->overflow_xid, .block = tail->overflow_block};
-    Buffer buffer = zundo_new_page(view->undo, start.birth, ZUNDO_OVERFLOW);
-
-    /* Links to the block's last use may remain, if that was discarded by force. */
-    if (view->undo->space)
-        start.birth = Max(start.birth, pg_atomic_read_u64(&view->undo->space->lost));
-    zlog_overflow(view->rel, view->buffer, view->undo, buffer, start);
-    zstop("overflow");
-    UnlockReleaseBuffer(buffer);
+    return space - Min(space, row.space);
 }
 
-/* Returns the slot, and locks its overflow page in `home` if it has one. */
-static ZViewSlot choose_slot(const ZWriter *writer, ZView *view, const ZWrite *write,
-                             ZUndoReader *home, bool *held)
+/* A slot on the page spares every later reader and writer a visit to an overflow page. */
+static bool may_add_slot(const ZWriter *writer, ZView *view, const ZWrite *write)
 {
-    /*
-     * The next occupant must end after the last. A past transaction has not; a locker was seen
-     * running after the statuses were taken, which no longer holds once they are taken again.
-     */
-    bool frozen_only = write->author == ZAUTHOR_PAST;
+    return view->nlocal < writer->most_slots &&
+           zpage_gap(view->page) >= sizeof(ZLink) + space_taken(view, write);
+}
 
-    for (;; zview_load(view), frozen_only = write->author != ZAUTHOR_SELF) {
+/* `reloaded` says that the view's statuses are newer than the caller's knowledge of the author. */
+static ZViewSlot choose_slot(const ZWriter *writer, ZView *view, const ZWrite *write, bool reloaded,
+                             bool *held)
+{
+    for (;; zview_load(view), reloaded = true) {
+        /*
+         * Readers rely on each occupant of a slot ending after the one before it. We are running,
+         * so we may follow any that has committed. A locker was seen to be running after the view's
+         * statuses were taken, so it may follow those until they are reloaded.
+         */
+        bool frozen_only = is_proxy(write) && reloaded;
+        const ZSegment *segment = &view->segment;
         int number = find_held_slot(view, write);
-        ZViewSlot slot;
 
-        if (number == NO_SLOT && zrollback_page(view))
+        if (number == NO_SLOT && reloaded && zrollback_for_write(view))
             number = find_held_slot(view, write);
         *held = number != NO_SLOT;
-        /* Only the first overflow page takes new occupants, which keeps its link's xid a bound. */
+        /* Only the first segment takes new occupants, which keeps its link's xid a bound. */
         if (!*held)
-            number =
-                find_free_slot(view, frozen_only, view->nlocal + Max(view->nfirst_overflow, 0));
-
-        if (number != NO_SLOT) {
-            slot = view->slots[number];
-        } else if (view->nfirst_overflow >= 0 && view->nfirst_overflow < ZOVERFLOW_SLOTS) {
-            ZPageTail *tail = zpage_tail(view->page);
-
-            slot = (ZViewSlot){.home = {.xid = tail->overflow_xid, .block = tail->overflow_block},
-                               .index = view->nfirst_overflow,
+            number = find_free_slot(view, frozen_only, view->nlocal + segment->count);
+        if (!*held && (number == NO_SLOT || number >= view->nlocal) &&
+            may_add_slot(writer, view, write))
+            return (ZViewSlot){.index = view->nlocal, .status = ZXID_FROZEN};
+        if (number != NO_SLOT)
+            return view->slots[number];
+        if (segment->count < segment->capacity)
+            return (ZViewSlot){.home = zpage_overflow(view->page),
+                               .index = segment->first + segment->count,
                                .status = ZXID_FROZEN};
-        } else {
-            add_overflow_page(writer, view);
-            continue;
-        }
-
-        if (slot.home.xid == 0 ||
-            zundo_lock_overflow(home, slot.home, BUFFER_LOCK_EXCLUSIVE) == ZUNDO_FOUND)
-            return slot;
+        zsegments_grow(view, writer->xid);
     }
 }
 
@@ -129,6 +139,7 @@ static void count_undo(const ZWriter *writer, Size bytes)
         zcount(writer->counters, ZCOUNT_UNDO_WRITTEN, bytes);
 }
 
+/* The slots that we know to be committed, to be flagged so along with our edit. */
 static uint32 unflagged_commits(ZView *view)
 {
     uint32 bits = 0;
@@ -159,12 +170,13 @@ static bool read_head(ZView *view, const ZWrite *write, ZUndoRecord *head)
     return found == ZUNDO_FOUND;
 }
 
-static ZUndoRecord build_record(const ZWriter *writer, ZView *view, const ZWrite *write,
-                                const ZViewSlot *slot, const ZUndoRecord *head)
+static void build_record(const ZWriter *writer, ZView *view, const ZWrite *write,
+                         const ZViewSlot *slot, const ZUndoRecord *head, ZUndoRecord *record)
 {
-    bool self = write->author == ZAUTHOR_SELF;
+    bool self = !is_proxy(write);
     bool is_change = write->op != ZOP_LOCK;
-    ZUndoRecord record = {
+
+    *record = (ZUndoRecord){
         .op = write->op,
         .mode = write->mode,
         .speculative = write->speculative,
@@ -183,50 +195,52 @@ static ZUndoRecord build_record(const ZWriter *writer, ZView *view, const ZWrite
     };
 
     if (slot->status != ZXID_FROZEN)
-        record.prev = (ZLink){slot->link.xid, slot->link.block, slot->link.recno};
-    record.has_change = is_change || (head && head->has_change);
-    record.strongest = head ? Max(head->strongest, record.mode) : record.mode;
-    record.xact_since = head ? head->xact_since : record.change;
-    record.occupant = head ? head->occupant : record.prev;
-    record.fresh = write->op == ZOP_INSERT ||
-                   zpage_row_bound(view->page, zview_row(view, write->offset)) < record.xact_since;
+        record->prev = (ZLink){slot->link.xid, slot->link.block, slot->link.recno};
+    record->has_change = is_change || (head && head->has_change);
+    record->strongest = head ? Max(head->strongest, record->mode) : record->mode;
+    record->xact_since = head ? head->xact_since : record->change;
+    record->occupant = head ? head->occupant : record->prev;
+    record->fresh =
+        write->op == ZOP_INSERT ||
+        zpage_row_bound(view->page, zview_row(view, write->offset)) < record->xact_since;
 
-    bool raises = !head || (is_change && (!head->has_change || record.cid > head->max_cid));
+    if (write->author == ZAUTHOR_PAST)
+        record->past = (ZPastChange){write->xid, write->top, write->cid};
 
-    record.max_cid = raises ? record.cid : head->max_cid;
-    record.cid_since = raises ? record.change : head->cid_since;
-    return record;
+    /* Our own snapshot may miss a past change, so no command of ours may skip it. */
+    CommandId cid = write->author == ZAUTHOR_PAST ? InvalidCommandId : record->cid;
+    bool raises = !head || (is_change && (!head->has_change || cid > head->max_cid));
+
+    record->max_cid = raises ? cid : head->max_cid;
+    record->cid_since = raises ? record->change : head->cid_since;
 }
 
-/*
- * An update in place changes no indexed column, so index-only scans stay right and the page stays
- * all-visible, unless it leaves slack for VACUUM to find.
- */
+/* An update in place that keeps its index entries leaves index-only scans right. */
 static bool clears_all_visible(ZView *view, const ZWrite *write)
 {
     return PageIsAllVisible(view->page) && write->author != ZAUTHOR_NOBODY &&
-           write->op != ZOP_LOCK && (write->op != ZOP_UPDATE || write->shrinks);
+           write->op != ZOP_LOCK && (write->op != ZOP_UPDATE || write->needs_vacuum);
 }
 
 static void log_with_map(ZLoggedEdit *change)
 {
     if (BufferIsValid(change->map))
-        LockBuffer(change->map, BUFFER_LOCK_EXCLUSIVE);
+        zlock_page(change->map, BUFFER_LOCK_EXCLUSIVE, ZRANK_MAP_PAGE);
     zlog_edit(change);
     zstop("write");
     if (BufferIsValid(change->map))
-        UnlockReleaseBuffer(change->map);
+        zrelease_page(change->map);
 }
 
 /* Keeps the view true, so that more can be written under the same lock. */
 static void refresh_view(ZView *view, const ZViewSlot *slot, const ZWrite *write, ZLink link)
 {
-    if (slot->home.xid != 0) {
+    if (slot->home.xid != 0 || slot->index == view->nlocal) {
         zview_load(view);
         return;
     }
     view->slots[slot->index].link = link;
-    view->slots[slot->index].status = write->author == ZAUTHOR_SELF ? ZXID_MINE : ZXID_UNKNOWN;
+    view->slots[slot->index].status = is_proxy(write) ? ZXID_UNKNOWN : ZXID_MINE;
     view->quiet = false;
 }
 
@@ -240,8 +254,12 @@ static void check_patch(ZView *view, const ZWrite *write)
         zheap_damaged(view->rel, view->block, "row %u overlaps an aborted change", write->offset);
 }
 
-void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write)
+static void write_one(const ZWriter *writer, ZView *view, const ZWrite *write, int followers)
 {
+    ZAssert(zview_is_writable(view) && view->rel == writer->rel && view->undo == writer->undo);
+    ZAssert(write->op == ZOP_INSERT || zpage_has_row(view->page, write->offset));
+    ZAssert(write->author != ZAUTHOR_LOCKER || write->op == ZOP_LOCK);
+    ZAssert(write->author != ZAUTHOR_SELF || zxid_is_mine(writer->xid));
     static ZUndoAppend append;
     ZLoggedEdit change = {
         .table = view->rel,
@@ -255,6 +273,8 @@ void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write)
                  .slot = ZEDIT_NO_SLOT},
     };
 
+    if (write->padding != NULL)
+        change.padding = *write->padding;
     if (write->author == ZAUTHOR_NOBODY) {
         zlog_edit(&change);
         return;
@@ -268,23 +288,34 @@ void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write)
     bool rolled_back = !has_head;
 
     if (!has_head)
-        has_head = zrollback_page(view) && read_head(view, write, &head);
+        has_head = zrollback_for_write(view) && read_head(view, write, &head);
     ZUndoReader home;
+    ZUndoRecord record;
+    ZViewSlot slot;
     bool held;
 
     zundo_reader_open(&home, view->undo, view->rel, view->block);
-    ZViewSlot slot = choose_slot(writer, view, write, &home, &held);
-    ZUndoRecord record = build_record(writer, view, write, &slot, held && has_head ? &head : NULL);
+    for (bool reloaded = false;; zview_load(view), reloaded = true) {
+        slot = choose_slot(writer, view, write, reloaded, &held);
+        build_record(writer, view, write, &slot, held && has_head ? &head : NULL, &record);
+        zskips_offer(view, &record, followers);
+        if (slot.home.xid == 0 ||
+            zundo_lock_overflow(&home, slot.home, BUFFER_LOCK_EXCLUSIVE) == ZUNDO_FOUND)
+            break;
+    }
 
+    ZAssert(held || slot.status == ZXID_FROZEN || slot.status == ZXID_COMMITTED);
     if (rolled_back && write->op == ZOP_UPDATE)
         check_patch(view, write);
-    zundo_prepare(view->undo, &record, &append);
+    if (!zundo_prepare(view->undo, &record, &append))
+        zundo_prepare_first(&record, zundo_new_page(view->undo, writer->xid, ZUNDO_RECORDS),
+                            writer->xid, &append);
     if (!append.extend_to)
         count_undo(writer, append.len + sizeof(uint16));
     change.record = &record;
     change.append = &append;
     change.edit.link = append.link;
-    change.edit.link.flags = write->author == ZAUTHOR_SELF ? 0 : ZLINK_PROXY;
+    change.edit.link.flags = is_proxy(write) ? ZLINK_PROXY : 0;
     if (slot.home.xid == 0) {
         change.edit.slot = slot.index;
         change.edit.same_xid = slot.link.xid == record.xid;
@@ -301,12 +332,17 @@ void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write)
     }
 
     log_with_map(&change);
-    UnlockReleaseBuffer(append.buffer);
+    zrelease_page(append.buffer);
     zundo_reader_close(&home);
     refresh_view(view, &slot, write, change.edit.link);
 }
 
-/* Writes as many as fit the undo page, as short records after the one that zwrite has just made. */
+void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write)
+{
+    write_one(writer, view, write, 0);
+}
+
+/* Writes as many as fit the undo page, as short records after the one that was just made. */
 static int write_followers(const ZWriter *writer, ZView *view, const ZWrite *writes, int count)
 {
     static char edits[4 * BLCKSZ];
@@ -323,6 +359,7 @@ static int write_followers(const ZWriter *writer, ZView *view, const ZWrite *wri
 
         bool fresh =
             zpage_row_bound(view->page, zview_row(view, write->offset)) < run.last.xact_since;
+        ZAssert(write->author == ZAUTHOR_SELF && write->op == run.last.op && !write->needs_vacuum);
         if (write->op == ZOP_UPDATE)
             check_patch(view, write);
         if (end + ZWAL_EDIT_HEADER + write->len > edits + sizeof(edits) ||
@@ -344,15 +381,16 @@ static int write_followers(const ZWriter *writer, ZView *view, const ZWrite *wri
         view->slots[number].link = run.link;
         count_undo(writer, run.space);
     }
-    UnlockReleaseBuffer(run.buffer);
+    zrelease_page(run.buffer);
     return done;
 }
 
 void zwrite_many(const ZWriter *writer, ZView *view, const ZWrite *writes, int count)
 {
+    ZAssert(zview_is_writable(view));
     for (int done = 0; done < count;) {
-        zwrite(writer, view, &writes[done++]);
-        if (done < count)
+        write_one(writer, view, &writes[done], count - done - 1);
+        if (++done < count)
             done += write_followers(writer, view, writes + done, count - done);
     }
 }

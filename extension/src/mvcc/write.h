@@ -1,8 +1,9 @@
 /*
- * One change to a locked page: a slot, an undo record and the edit, in one WAL record.
+ * One change to a page that is locked exclusively: a slot, an undo record and the edit, in one WAL
+ * record.
  */
-#ifndef ZHEAP_WRITE_H
-#define ZHEAP_WRITE_H
+#ifndef ZHEAP_MVCC_WRITE_H
+#define ZHEAP_MVCC_WRITE_H
 
 #include "mvcc/view.h"
 #include "shared/counters.h"
@@ -15,9 +16,12 @@ typedef struct ZWriter {
     ZXid xid;
     ZXid top;
     CommandId cid;
-    int trans_slots;
-    int max_rows; /* on a page */
+    int trans_slots; /* of a new page */
+    int most_slots;  /* that a page may grow to */
+    Size room;       /* that inserts leave on a page */
+    int max_rows;    /* on a page */
     bool unindexed;
+    int nindexes;
 } ZWriter;
 
 /* In whose name a record is written. */
@@ -25,7 +29,7 @@ typedef enum ZAuthor {
     ZAUTHOR_SELF,
     ZAUTHOR_NOBODY, /* a frozen insert, which has no record */
     ZAUTHOR_LOCKER, /* a running transaction whose lock follows a moved row */
-    ZAUTHOR_PAST    /* a transaction whose change a table rewrite repeats */
+    ZAUTHOR_PAST    /* one whose change a table rewrite repeats, in the rewriter's own slot */
 } ZAuthor;
 
 typedef struct ZWrite {
@@ -34,28 +38,29 @@ typedef struct ZWrite {
     OffsetNumber offset;
     int count;
     bool speculative;
-    bool shrinks;
+    bool needs_vacuum; /* an update leaves slack, or stale index entries */
 
     const char *data; /* for the edit */
     Size len;
     const char *payload; /* for the undo record */
     Size payload_len;
+    const ZImage *padding; /* of an insert that logical decoding is to read; or NULL */
 
     ZAuthor author;
-    ZXid xid; /* these three are for the last two authors */
+    ZXid xid; /* these three are for ZAUTHOR_LOCKER and ZAUTHOR_PAST */
     ZXid top;
     CommandId cid;
 } ZWrite;
 
-/* Whether the current transaction can write here without an overflow page. */
+/* Whether the current transaction can write here without an overflow slot. */
 extern bool zwrite_has_local_slot(ZView *view);
 
-/* Never waits for a slot, and never moves rows other than to grow the one being updated. */
+/* Never waits for a slot. Rows may move within the page. */
 extern void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write);
 
 /*
- * The same for updates that keep the length, or for deletes, by the current transaction and of
- * different rows. All but the first take one WAL record for each undo page.
+ * The same for updates that keep the length, for deletes or for locks, by the current transaction
+ * and of different rows. All but the first take one WAL record for each undo page.
  */
 extern void zwrite_many(const ZWriter *writer, ZView *view, const ZWrite *writes, int count);
 

@@ -1,3 +1,6 @@
+/*
+ * Looking up a transaction's outcome, with a cache that spares the server's locks.
+ */
 #include "mvcc/xid.h"
 
 #include "access/xact.h"
@@ -29,17 +32,13 @@ static inline ZXidStatus known_outcome(ZUndo *undo, ZXid xid)
     return (entry & 1) ? ZXID_COMMITTED : ZXID_ABORTED;
 }
 
-ZXidStatus zxid_outcome(ZUndo *undo, ZXid xid)
+/*
+ * The caller's mark may be stale, so pg_xact may have been cut off above `xid`. That happens only
+ * below the true mark, where every xid counts as committed. The page of our own xmin cannot go,
+ * which spares the lock for recent xids. With `lsn`, gives the commit's LSN instead of its outcome.
+ */
+static bool read_pg_xact(ZXid xid, XLogRecPtr *lsn)
 {
-    ZXidStatus known = known_outcome(undo, xid);
-
-    if (known != ZXID_UNKNOWN)
-        return known;
-
-    /*
-     * Our mark may be stale. pg_xact is cut only below the true one, where all count as committed,
-     * and never on the page of our own xmin.
-     */
     TransactionId xmin = MyProc->xmin;
     bool locks =
         !TransactionIdIsValid(xmin) || xid / XIDS_PER_PAGE < zxid_widen(xmin) / XIDS_PER_PAGE;
@@ -48,10 +47,32 @@ ZXidStatus zxid_outcome(ZUndo *undo, ZXid xid)
         LWLockAcquire(XactTruncationLock, LW_SHARED);
     bool cut_off =
         locks && TransactionIdPrecedes((TransactionId)xid, TransamVariables->oldestClogXid);
-    bool committed = cut_off || TransactionIdDidCommit((TransactionId)xid);
+    bool committed = cut_off || lsn != NULL || TransactionIdDidCommit((TransactionId)xid);
 
+    if (lsn != NULL && !cut_off)
+        *lsn = TransactionIdGetCommitLSN((TransactionId)xid);
     if (locks)
         LWLockRelease(XactTruncationLock);
+    return committed;
+}
+
+XLogRecPtr zxid_commit_lsn(ZXid xid)
+{
+    XLogRecPtr lsn = InvalidXLogRecPtr;
+
+    read_pg_xact(xid, &lsn);
+    return lsn;
+}
+
+ZXidStatus zxid_outcome(ZUndo *undo, ZXid xid)
+{
+    ZAssert(!zxid_is_mine(xid));
+    ZXidStatus known = known_outcome(undo, xid);
+
+    if (known != ZXID_UNKNOWN)
+        return known;
+    bool committed = read_pg_xact(xid, NULL);
+
     outcomes[xid % CACHE_SIZE] = xid * 2 + committed;
     return committed ? ZXID_COMMITTED : ZXID_ABORTED;
 }
@@ -66,11 +87,26 @@ void zxid_after_commit(void)
 
 ZXidStatus zxid_status(ZUndo *undo, ZXid xid)
 {
+    ZAssert(TransactionIdIsNormal((TransactionId)xid));
     if (zxid_is_mine(xid))
         return ZXID_MINE;
     if (known_outcome(undo, xid) == ZXID_UNKNOWN && TransactionIdIsInProgress((TransactionId)xid))
         return ZXID_RUNNING;
     return zxid_outcome(undo, xid);
+}
+
+/* The snapshot's xmin would be too coarse: one idle transaction holds that back for everyone. */
+bool zsnapshot_misses_commit(Snapshot snapshot, ZXid bound)
+{
+    int count;
+    const TransactionId *running = zsnapshot_running(snapshot, &count);
+
+    if (bound >= zxid_widen(snapshot->xmax))
+        return true;
+    for (int i = 0; i < count; i++)
+        if (zxid_widen(running[i]) <= bound && TransactionIdDidCommit(running[i]))
+            return true;
+    return false;
 }
 
 const char *zxid_status_name(ZXidStatus status)

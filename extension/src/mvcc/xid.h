@@ -1,8 +1,8 @@
 /*
  * What became of a transaction.
  */
-#ifndef ZHEAP_XID_H
-#define ZHEAP_XID_H
+#ifndef ZHEAP_MVCC_XID_H
+#define ZHEAP_MVCC_XID_H
 
 #include "shared/xid8.h"
 #include "undo/store.h"
@@ -30,15 +30,19 @@ static inline ZXidStatus zxid_status_or_frozen(ZUndo *undo, ZXid xid)
     return xid != 0 && xid >= zundo_mark(undo) ? zxid_status(undo, xid) : ZXID_FROZEN;
 }
 
-/* For an xid at or above the mark that a snapshot shows to have ended. This spares the proc array.
+/*
+ * For an xid at or above the mark that a snapshot shows to have ended. This spares the proc array.
  */
 extern ZXidStatus zxid_outcome(ZUndo *undo, ZXid xid);
+
+/* How far WAL must be flushed for a commit to outlast a crash. Invalid if it was synchronous. */
+extern XLogRecPtr zxid_commit_lsn(ZXid xid);
 
 extern bool zxid_is_mine(ZXid xid);
 
 /*
- * Call once our commit has left the proc array. The next insert meets that slot again, and need
- * not ask the proc array and pg_xact, whose locks all writers share.
+ * Call once our commit has left the proc array. The next insert meets that slot again, and need not
+ * ask the proc array and pg_xact, whose locks all writers share.
  */
 extern void zxid_after_commit(void);
 
@@ -48,6 +52,9 @@ static inline const TransactionId *zsnapshot_running(Snapshot snapshot, int *cou
     *count = snapshot->takenDuringRecovery ? snapshot->subxcnt : (int)snapshot->xcnt;
     return snapshot->takenDuringRecovery ? snapshot->subxip : snapshot->xip;
 }
+
+/* Whether a transaction up to `bound` that the snapshot does not see may have committed. */
+extern bool zsnapshot_misses_commit(Snapshot snapshot, ZXid bound);
 
 extern const char *zxid_status_name(ZXidStatus status);
 

@@ -1,6 +1,10 @@
+/*
+ * Applying an edit to a page, and taking one back. Nothing here locks or logs.
+ */
 #include "page/edit.h"
 
 #include "page/patch.h"
+#include "page/trailer.h"
 #include "page/varint.h"
 
 const char *zop_name(ZOp op)
@@ -29,6 +33,8 @@ static void apply_insert(Page page, const ZEdit *edit)
 
         image.data = cursor_blob(&in, &image.len);
         zpage_add_row(page, offset, state, image);
+        if (unlikely(!zimage_is_bare(image)))
+            zpage_tail(page)->version = ZPAGE_VERSION;
     }
 }
 
@@ -37,6 +43,7 @@ static void apply_update(Page page, const ZEdit *edit)
     ZRow row = zpage_row(page, edit->offset);
     Size old_len = zrow_image(row).len;
     int new_len = zpatch_result_len(edit->data, edit->len, old_len);
+    int generation = zimage_generation(zrow_image(row), NULL);
 
     if (new_len < 0)
         elog(PANIC, "zheap patch does not suit row %u", edit->offset);
@@ -46,12 +53,22 @@ static void apply_update(Page page, const ZEdit *edit)
     }
     zpatch_apply(edit->data, edit->len, row.data + ZROW_STATE_SIZE, old_len);
     zrow_set_image_len(row, new_len);
+    if (unlikely(!zimage_is_bare(zrow_image(row)))) {
+        zpage_tail(page)->version = ZPAGE_VERSION;
+        if (zimage_generation(zrow_image(row), NULL) != generation)
+            zrow_set_flag(row, ZROW_STALE, true);
+    }
     if (zrow_state(row) & ZROW_SLACK)
         zpage_set_prunable(page, (TransactionId)edit->link.xid);
 }
 
 void zedit_apply(Page page, const ZEdit *edit)
 {
+    ZAssert(edit->slot <= zpage_nslots(page));
+    ZAssert(edit->op == ZOP_INSERT || zpage_has_row(page, edit->offset));
+    ZAssert(!edit->speculative || edit->op == ZOP_INSERT);
+    if (unlikely(edit->slot == zpage_nslots(page)))
+        zpage_add_slot(page);
     ZPageTail *tail = zpage_tail(page);
     ZLink *slots = zpage_slots(page);
 
@@ -126,8 +143,24 @@ bool zpage_revert(Page page, ZOp op, OffsetNumber offset, int count, const char 
     return true;
 }
 
+bool zpage_roll_back(Page page, ZOp op, OffsetNumber offset, int count, const char *payload,
+                     Size len)
+{
+    bool may_burn =
+        op == ZOP_UPDATE && zpage_has_row(page, offset) && zpage_row_is_sound(page, offset);
+    int generation = may_burn ? zimage_generation(zrow_image(zpage_row(page, offset)), NULL) : 0;
+
+    if (!zpage_revert(page, op, offset, count, payload, len))
+        return false;
+    if (generation != 0 &&
+        generation != zimage_generation(zrow_image(zpage_row(page, offset)), NULL))
+        zrow_set_flag(zpage_row(page, offset), ZROW_BURNT, true);
+    return true;
+}
+
 void zpage_confirm(Page page, OffsetNumber offset, bool succeeded, TransactionId xid)
 {
+    ZAssert(zrow_is_speculative(zpage_row(page, offset)));
     ZRow row = zpage_row(page, offset);
 
     zrow_set_flag(row, ZROW_SPECULATIVE, false);

@@ -2,8 +2,8 @@
  * The two things that happen to rows: an edit, and its reversal. Normal running and redo share the
  * first; rollback, its redo and readers of old versions share the second.
  */
-#ifndef ZHEAP_EDIT_H
-#define ZHEAP_EDIT_H
+#ifndef ZHEAP_PAGE_EDIT_H
+#define ZHEAP_PAGE_EDIT_H
 
 #include "page/page.h"
 
@@ -25,10 +25,11 @@ typedef struct ZEdit {
     const char *data; /* insert: images for consecutive offsets, as blobs; update: a patch */
     Size len;
 
-    int slot;             /* none for a frozen insert, or when the slot is on an overflow page */
+    /* None for a frozen insert, or one on an overflow page. That after the last is added. */
+    int slot;
     ZLink link;           /* the slot's new content */
     bool same_xid;        /* the slot already has link.xid and link.flags */
-    bool raises_overflow; /* the slot is on the first overflow page */
+    bool raises_overflow; /* the slot is in the first overflow segment */
     uint32 committed;     /* bitmap of other slots to flag as committed */
 } ZEdit;
 
@@ -43,6 +44,10 @@ extern bool zrow_revert(ZRow row, ZOp op, const char *payload, Size len);
 /* The same for `count` rows of a page. */
 extern bool zpage_revert(Page page, ZOp op, OffsetNumber offset, int count, const char *payload,
                          Size len);
+
+/* The same for good. A row whose generation is taken back is burnt. */
+extern bool zpage_roll_back(Page page, ZOp op, OffsetNumber offset, int count, const char *payload,
+                            Size len);
 
 /* Ends a speculative insert. A failed one is deleted for everyone at once. */
 extern void zpage_confirm(Page page, OffsetNumber offset, bool succeeded, TransactionId xid);

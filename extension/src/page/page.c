@@ -5,6 +5,7 @@
 
 void zpage_init(Page page, int nslots)
 {
+    ZAssert(nslots >= 0 && nslots <= ZPAGE_MAX_SLOTS);
     PageInit(page, BLCKSZ, nslots * sizeof(ZLink) + sizeof(ZPageTail));
     zpage_tail(page)->version = ZPAGE_VERSION;
     zpage_tail(page)->magic = ZPAGE_MAGIC;
@@ -19,7 +20,7 @@ const char *zpage_problem(Page page)
         return header->pd_lower == 0 ? NULL : "its header is inconsistent";
     if (zpage_tail(page)->magic != ZPAGE_MAGIC || special < sizeof(ZPageTail))
         return "it is not a zheap page";
-    if (zpage_tail(page)->version != ZPAGE_VERSION)
+    if (zpage_tail(page)->version < 1 || zpage_tail(page)->version > ZPAGE_VERSION)
         return "its format version is unknown to this release";
     if (header->pd_lower < SizeOfPageHeaderData || header->pd_lower > header->pd_upper ||
         header->pd_upper > header->pd_special || header->pd_special > BLCKSZ ||
@@ -42,29 +43,57 @@ Size zpage_free_space(Page page, int max_rows)
     return zpage_next_free(page, 0, max_rows) == InvalidOffsetNumber ? 0 : zpage_gap(page);
 }
 
-/* Slides the row, and all rows below it, down. The caller must set the image's length. */
+int zpage_list_odd_rows(Page page, OffsetNumber *offsets)
+{
+    const ItemIdData *items = ((PageHeader)page)->pd_linp;
+    PageHeaderData header = *(PageHeader)page;
+    int count = 0;
+
+    for (int i = 0, last = PageGetMaxOffsetNumber(page); i < last; i++)
+        if (!zpage_item_is_plain(page, &header, items[i], ZROW_DELETED | ZROW_SLACK | ZROW_STALE))
+            offsets[count++] = i + 1;
+    return count;
+}
+
+/* Slides all that lies before `end` down, into the gap. */
+static void slide_down(Page page, Size end, Size by)
+{
+    ZAssert(by <= zpage_gap(page));
+    PageHeader header = (PageHeader)page;
+
+    memmove(page + header->pd_upper - by, page + header->pd_upper, end - header->pd_upper);
+    header->pd_upper -= by;
+    for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset >= FirstOffsetNumber;
+         offset--) {
+        ItemId item = PageGetItemId(page, offset);
+
+        if (ItemIdIsNormal(item) && ItemIdGetOffset(item) < end)
+            item->lp_off -= by;
+    }
+}
+
+void zpage_add_slot(Page page)
+{
+    ZAssert(zpage_nslots(page) < ZPAGE_MAX_SLOTS);
+    slide_down(page, BLCKSZ - sizeof(ZPageTail), sizeof(ZLink));
+    ((PageHeader)page)->pd_special -= sizeof(ZLink);
+    zpage_slots(page)[zpage_nslots(page) - 1] = (ZLink){0};
+}
+
+/* The caller must set the image's length. */
 void zpage_grow_row(Page page, OffsetNumber offset, Size space)
 {
-    PageHeader header = (PageHeader)page;
+    ZAssert(zpage_has_row(page, offset) && space > zpage_row(page, offset).space);
     ItemId grown = PageGetItemId(page, offset);
-    Size start = ItemIdGetOffset(grown);
-    Size extra = space - ItemIdGetLength(grown);
-    char *upper = page + header->pd_upper;
 
-    Assert(extra <= zpage_gap(page));
-    memmove(upper - extra, upper, start + ItemIdGetLength(grown) - header->pd_upper);
-    header->pd_upper -= extra;
-    for (OffsetNumber other = PageGetMaxOffsetNumber(page); other >= FirstOffsetNumber; other--) {
-        ItemId item = PageGetItemId(page, other);
-
-        if (ItemIdIsNormal(item) && ItemIdGetOffset(item) <= start)
-            item->lp_off -= extra;
-    }
+    slide_down(page, ItemIdGetOffset(grown) + ItemIdGetLength(grown),
+               space - ItemIdGetLength(grown));
     grown->lp_len = space;
 }
 
 void zpage_set_prunable(Page page, TransactionId xid)
 {
+    ZAssert(TransactionIdIsValid(xid));
     PageHeader header = (PageHeader)page;
 
     if (!TransactionIdIsValid(header->pd_prune_xid) ||
@@ -74,14 +103,16 @@ void zpage_set_prunable(Page page, TransactionId xid)
 
 bool zpage_compact(Page page, const ZPrunePlan *plan, Page result)
 {
+    ZAssert(page != result && plan->nsteps <= ZPAGE_MAX_ROWS);
     PageHeader header = (PageHeader)result;
     OffsetNumber last = PageGetMaxOffsetNumber(page);
     OffsetNumber last_used = 0;
     int used = 0;
-    uint8 actions[ZPAGE_MAX_ROWS + 1] = {0};
+    int8 actions[ZPAGE_MAX_ROWS + 1];
 
+    memset(actions, -1, sizeof(actions));
     for (int i = 0; i < plan->nsteps; i++)
-        actions[plan->steps[i] / 4] = plan->steps[i] % 4;
+        actions[plan->steps[i] / 4] = (int8)(plan->steps[i] % 4);
 
     memcpy(result, page, BLCKSZ);
     header->pd_upper = header->pd_special;
@@ -113,6 +144,8 @@ bool zpage_compact(Page page, const ZPrunePlan *plan, Page result)
         memcpy(result + header->pd_upper, row.data, space);
         if (actions[offset] == ZPRUNE_TRIM)
             zrow_set_flag(zpage_row(result, offset), ZROW_SLACK, false);
+        if (actions[offset] == ZPRUNE_SETTLE)
+            zrow_set_flag(zpage_row(result, offset), ZROW_BURNT, false);
     }
 
     header->pd_lower = SizeOfPageHeaderData + last_used * sizeof(ItemIdData);
@@ -121,4 +154,32 @@ bool zpage_compact(Page page, const ZPrunePlan *plan, Page result)
     else
         PageClearHasFreeLinePointers(result);
     return true;
+}
+
+bool zpage_rows_are_packed(Page page)
+{
+    PageHeader header = (PageHeader)page;
+    uint16 space_at[BLCKSZ];
+    int count = 0;
+
+    memset(space_at + header->pd_upper, 0,
+           (header->pd_special - header->pd_upper) * sizeof(uint16));
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page);
+         offset++) {
+        ItemId item = PageGetItemId(page, offset);
+
+        if (!ItemIdIsNormal(item))
+            continue;
+        if (!zpage_row_is_sound(page, offset))
+            return false;
+        space_at[ItemIdGetOffset(item)] = ItemIdGetLength(item);
+        count++;
+    }
+
+    /* Each row must begin where the last has ended. */
+    Size at = header->pd_upper;
+
+    for (; at < header->pd_special && space_at[at] != 0; count--)
+        at += space_at[at];
+    return at == header->pd_special && count == 0;
 }

@@ -5,8 +5,8 @@
  *
  * Rows lie back to back, so the gap in the middle is all the free space there is.
  */
-#ifndef ZHEAP_PAGE_H
-#define ZHEAP_PAGE_H
+#ifndef ZHEAP_PAGE_PAGE_H
+#define ZHEAP_PAGE_PAGE_H
 
 #include "page/row.h"
 
@@ -14,7 +14,7 @@
 #include "storage/bufpage.h"
 
 #define ZPAGE_MAGIC 0x7a68
-#define ZPAGE_VERSION 1
+#define ZPAGE_VERSION 2
 
 #define ZPAGE_DEFAULT_SLOTS 4
 #define ZPAGE_MAX_SLOTS 128
@@ -37,13 +37,22 @@ typedef struct ZLink {
 #define ZLINK_COMMITTED 0x0001 /* saves a look at pg_xact */
 #define ZLINK_PROXY 0x0002     /* written by someone else; its owner must not add to it */
 
+/*
+ * Emptied by a rollback, which cannot bring back an occupant that was below the mark. The xid is 0,
+ * and `block` has the low half of that mark, for the snapshots of standbys.
+ */
+#define ZLINK_VACATED 0x0004
+
+/* The tail's flags. The higher bits are the cell of the first overflow segment. */
 #define ZPAGE_QUARANTINED 0x01
+#define ZPAGE_CELL_SHIFT 1
+
 #define ZPAGE_QUARANTINE_TEXT                                                                      \
     "it is in quarantine, because aborted changes could not be taken off it"
 
 typedef struct ZPageTail {
     uint64 changes;    /* numbers every change, which orders the records of different slots */
-    ZXid overflow_xid; /* the newest xid on the first overflow page */
+    ZXid overflow_xid; /* the newest xid in the first overflow segment */
     BlockNumber overflow_block;
     uint8 flags;
     uint8 version;
@@ -76,6 +85,23 @@ static inline int zpage_nslots(Page page)
     return (int)((ZLink *)zpage_tail(page) - zpage_slots(page));
 }
 
+static inline ZLink zpage_overflow(Page page)
+{
+    const ZPageTail *tail = zpage_tail(page);
+
+    return (ZLink){tail->overflow_xid, tail->overflow_block, tail->flags >> ZPAGE_CELL_SHIFT};
+}
+
+static inline void zpage_set_overflow(Page page, ZLink link)
+{
+    ZPageTail *tail = zpage_tail(page);
+
+    tail->overflow_xid = link.xid;
+    tail->overflow_block = link.block;
+    tail->flags = (tail->flags & ZPAGE_QUARANTINED) | link.recno << ZPAGE_CELL_SHIFT;
+    tail->version = ZPAGE_VERSION;
+}
+
 static inline Size zpage_gap(Page page)
 {
     return ((PageHeader)page)->pd_upper - ((PageHeader)page)->pd_lower;
@@ -105,7 +131,7 @@ static inline bool zpage_row_is_sound(Page page, OffsetNumber offset)
            zrow_slack(row) <= row.space - ZROW_HEADER;
 }
 
-/* No record with a higher change number names the row. */
+/* An upper bound on the change number of the row's last record, from the low bits in its stamp. */
 static inline uint64 zpage_row_bound(Page page, ZRow row)
 {
     uint64 changes = zpage_tail(page)->changes;
@@ -117,6 +143,9 @@ extern void zpage_init(Page page, int nslots);
 
 /* What is wrong with the page's header and tail, or NULL. A new page is sound. */
 extern const char *zpage_problem(Page page);
+
+/* Whether the rows are sound, and neither overlap nor leave gaps. The header must be sound. */
+extern bool zpage_rows_are_packed(Page page);
 
 /* The line pointer that an insert would take after `after`, or InvalidOffsetNumber. */
 static inline OffsetNumber zpage_next_free(Page page, OffsetNumber after, int max_rows)
@@ -136,13 +165,15 @@ extern Size zpage_free_space(Page page, int max_rows);
 
 static inline void zpage_add_row(Page page, OffsetNumber offset, uint16 state, ZImage image)
 {
+    ZAssert(offset > PageGetMaxOffsetNumber(page) || !ItemIdIsUsed(PageGetItemId(page, offset)));
+    ZAssert(offset <= ZPAGE_MAX_ROWS && image.len >= ZIMAGE_HEADER);
     PageHeader header = (PageHeader)page;
     Size space = ZROW_STATE_SIZE + image.len;
     Size start = header->pd_upper - space;
 
-    Assert(zpage_gap(page) >= ZPAGE_NEED(image.len));
+    ZAssert(zpage_gap(page) >= ZPAGE_NEED(image.len));
     if (offset > PageGetMaxOffsetNumber(page)) {
-        Assert(offset == PageGetMaxOffsetNumber(page) + 1);
+        ZAssert(offset == PageGetMaxOffsetNumber(page) + 1);
         header->pd_lower += sizeof(ItemIdData);
         /* The search came this far, so it found no free one. */
         PageClearHasFreeLinePointers(page);
@@ -154,6 +185,24 @@ static inline void zpage_add_row(Page page, OffsetNumber offset, uint16 state, Z
     memcpy(page + start + ZROW_STATE_SIZE, image.data, image.len);
 }
 
+/* Whether it leads to a sound row with none of `states`. A loop passes its own copy of the header.
+ */
+static inline bool zpage_item_is_plain(Page page, const PageHeaderData *header, ItemIdData item,
+                                       uint16 states)
+{
+    return item.lp_flags == LP_NORMAL && item.lp_off >= header->pd_upper &&
+           item.lp_len >= ZROW_HEADER &&
+           (unsigned)item.lp_off + item.lp_len <= header->pd_special &&
+           !(load_u16(page + item.lp_off) & states);
+}
+
+/* Lists the line pointers but those of sound rows that are not deleted or stale, and have no slack.
+ */
+extern int zpage_list_odd_rows(Page page, OffsetNumber *offsets);
+
+/* Takes it from the gap. Every row moves. */
+extern void zpage_add_slot(Page page);
+
 extern void zpage_grow_row(Page page, OffsetNumber offset, Size space);
 
 /* Notes that compaction can win space once `xid` is visible to all. */
@@ -161,9 +210,10 @@ extern void zpage_set_prunable(Page page, TransactionId xid);
 
 /* What compaction does to a line pointer. */
 typedef enum ZPruneAction {
-    ZPRUNE_TRIM = 1, /* drop the slack */
-    ZPRUNE_DEAD,     /* drop the row; an index may still point here */
-    ZPRUNE_UNUSED    /* free the line pointer too */
+    ZPRUNE_SETTLE, /* the row is no longer stale */
+    ZPRUNE_TRIM,   /* drop the slack */
+    ZPRUNE_DEAD,   /* drop the row; an index may still point here */
+    ZPRUNE_UNUSED  /* free the line pointer too */
 } ZPruneAction;
 
 /* Stored in WAL as it is, up to the last used step. */
@@ -175,7 +225,17 @@ typedef struct ZPrunePlan {
 
 static inline void zprune_plan_add(ZPrunePlan *plan, OffsetNumber offset, ZPruneAction action)
 {
+    ZAssert(plan->nsteps < ZPAGE_MAX_ROWS && offset >= FirstOffsetNumber &&
+            offset <= ZPAGE_MAX_ROWS);
     plan->steps[plan->nsteps++] = offset * 4 + action;
+}
+
+static inline bool zprune_plan_has(const ZPrunePlan *plan, ZPruneAction action)
+{
+    for (int i = 0; i < plan->nsteps; i++)
+        if (plan->steps[i] % 4 == action)
+            return true;
+    return false;
 }
 
 /* Writes the compacted form of `page` to `result`. Returns false if the page is damaged. */

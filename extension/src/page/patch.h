@@ -1,9 +1,9 @@
 /*
- * Patches: the bytes that turn one row image into another. Undo holds the patch that goes back,
- * and WAL the one that goes forward as well.
+ * Patches: the bytes that turn one row image into another. Undo holds the patch that goes back, and
+ * WAL the one that goes forward as well.
  */
-#ifndef ZHEAP_PATCH_H
-#define ZHEAP_PATCH_H
+#ifndef ZHEAP_PAGE_PATCH_H
+#define ZHEAP_PAGE_PATCH_H
 
 #include "page/row.h"
 

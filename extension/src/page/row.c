@@ -13,7 +13,7 @@ void zrow_set_image_len(ZRow row, Size len)
     Size slack = row.space - ZROW_STATE_SIZE - len;
     char *end = row.data + row.space;
 
-    Assert(ZROW_STATE_SIZE + len <= row.space);
+    ZAssert(ZROW_STATE_SIZE + len <= row.space);
     zrow_set_flag(row, ZROW_SLACK, slack > 0);
     if (slack == 0)
         return;
@@ -104,6 +104,7 @@ static void store_bitmap(bits8 *to, int natts, const bool *nulls)
 
 Size zimage_fill(TupleDesc desc, const Datum *values, const bool *nulls, char *to, Size room)
 {
+    ZAssert(desc->natts <= ZIMAGE_NATTS_MASK);
     int natts = desc->natts;
     bool bitmap = has_nulls(natts, nulls);
     uint16 info = natts | (bitmap ? ZIMAGE_HAS_NULLS : 0);
@@ -198,7 +199,7 @@ static const char *spill(ZDeform *state, const char *value, Size size)
     Size most = state->image.len + (Size)zimage_natts(state->image) * MAXIMUM_ALIGNOF;
 
     if (state->spill_size < most) {
-        Assert(state->spill_used == 0);
+        ZAssert(state->spill_used == 0);
         char *larger = MemoryContextAllocHuge(state->context, most);
 
         if (state->spill)
@@ -206,6 +207,7 @@ static const char *spill(ZDeform *state, const char *value, Size size)
         state->spill = larger;
         state->spill_size = most;
     }
+    ZAssert(state->spill_used + size <= state->spill_size);
     char *copy = state->spill + state->spill_used;
 
     state->spill_used += MAXALIGN(size);
@@ -214,6 +216,7 @@ static const char *spill(ZDeform *state, const char *value, Size size)
 
 bool zdeform_upto(ZDeform *state, TupleDesc desc, int natts, Datum *values, bool *nulls)
 {
+    ZAssert(natts <= desc->natts);
     const char *data = state->image.data;
     Size len = state->image.len;
     int stored = zimage_natts(state->image);

@@ -1,28 +1,41 @@
 /*
  * The row format. Nothing in a row is aligned.
  *
- *     state (2 bytes) | info (2 bytes) | null bitmap | values | slack
- *                     '--------------- image ---------------'
+ *     state (2 bytes) | info (2 bytes) | null bitmap | values | trailer | slack
+ *                     '-------------------- image --------------------'
  */
-#ifndef ZHEAP_ROW_H
-#define ZHEAP_ROW_H
+#ifndef ZHEAP_PAGE_ROW_H
+#define ZHEAP_PAGE_ROW_H
 
-#include "compat.h"
+#include "check.h"
 
 #define ZROW_STATE_SIZE 2
 #define ZIMAGE_HEADER 2
 #define ZROW_HEADER (ZROW_STATE_SIZE + ZIMAGE_HEADER)
 
-/* The state word. Bit 0x8000 is spare. */
+/* The state word. */
 #define ZROW_STAMP_MASK 0x0fff /* low bits of the page's change number when last touched */
 #define ZROW_DELETED 0x1000
 #define ZROW_SLACK 0x2000       /* the last bytes give the length of unused space at the end */
 #define ZROW_SPECULATIVE 0x4000 /* inserted by ON CONFLICT, and not yet confirmed */
+#define ZROW_STALE 0x8000       /* indexes may have entries for other generations of it */
 
-/* The info word. The three highest bits are spare. */
+/* One of those was rolled back, so its number must not be used again. It is no speculative row. */
+#define ZROW_BURNT (ZROW_STALE | ZROW_SPECULATIVE)
+
+/* The info word. */
 #define ZIMAGE_NATTS_MASK 0x07ff
 #define ZIMAGE_HAS_NULLS 0x0800
 #define ZIMAGE_HAS_EXTERNAL 0x1000
+
+/* See page/trailer.h. An image with none of these is bare. */
+#define ZIMAGE_HAS_GENERATIONS 0x2000
+#define ZIMAGE_HAS_XMIN 0x4000
+#define ZIMAGE_INLINE                                                                              \
+    0x8000 /* one generation is in the info word, and takes the two bits above                     \
+            */
+#define ZIMAGE_TRAILER_BITS 0xe000
+#define ZIMAGE_INLINE_COLUMNS 32
 
 typedef struct ZImage {
     const char *data;
@@ -58,6 +71,21 @@ static inline bool zrow_is_deleted(ZRow row)
     return (zrow_state(row) & ZROW_DELETED) != 0;
 }
 
+static inline bool zrow_is_stale(ZRow row)
+{
+    return (zrow_state(row) & ZROW_STALE) != 0;
+}
+
+static inline bool zrow_is_burnt(ZRow row)
+{
+    return (zrow_state(row) & ZROW_BURNT) == ZROW_BURNT;
+}
+
+static inline bool zrow_is_speculative(ZRow row)
+{
+    return (zrow_state(row) & ZROW_BURNT) == ZROW_SPECULATIVE;
+}
+
 static inline void zrow_set_flag(ZRow row, uint16 flag, bool on)
 {
     store_u16(row.data, on ? zrow_state(row) | flag : zrow_state(row) & ~flag);
@@ -79,12 +107,25 @@ static inline ZImage zrow_image(ZRow row)
 
 static inline int zimage_natts(ZImage image)
 {
-    return load_u16(image.data) & ZIMAGE_NATTS_MASK;
+    uint16 info = load_u16(image.data);
+
+    return unlikely(info & ZIMAGE_INLINE) ? info % ZIMAGE_INLINE_COLUMNS + 1
+                                          : info & ZIMAGE_NATTS_MASK;
+}
+
+static inline bool zimage_is_bare(ZImage image)
+{
+    return (load_u16(image.data) & ZIMAGE_TRAILER_BITS) == 0;
 }
 
 static inline bool zimage_has_external(ZImage image)
 {
     return (load_u16(image.data) & ZIMAGE_HAS_EXTERNAL) != 0;
+}
+
+static inline bool zimage_equals(ZImage a, ZImage b)
+{
+    return a.len == b.len && memcmp(a.data, b.data, a.len) == 0;
 }
 
 static inline ZImage zimage_copy(ZImage image)
@@ -151,7 +192,8 @@ static inline Datum load_by_value(const char *from, int len)
     return len == 2 ? Int16GetDatum((int16)load_u16(from)) : CharGetDatum(*from);
 }
 
-/* Decodes the leading by-value columns of an image without NULLs. Returns whether that was all. */
+/* Decodes the leading by-value columns of a bare image without NULLs. Returns whether that was all.
+ */
 static inline bool zdeform_quickly(ZDeform *state, TupleDesc desc, int natts, Datum *values,
                                    bool *nulls)
 {

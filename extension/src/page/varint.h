@@ -1,10 +1,10 @@
 /*
  * Variable-length integers, seven bits to a byte, and a bounds-checked way to read them.
  */
-#ifndef ZHEAP_VARINT_H
-#define ZHEAP_VARINT_H
+#ifndef ZHEAP_PAGE_VARINT_H
+#define ZHEAP_PAGE_VARINT_H
 
-#include "compat.h"
+#include "check.h"
 
 #define VARINT_MAX 10
 
@@ -33,10 +33,12 @@ static inline bool cursor_more(const ZCursor *in)
     return in->at < in->end && !in->bad;
 }
 
-static inline uint64 cursor_varint(ZCursor *in)
+static pg_attribute_always_inline uint64 cursor_varint(ZCursor *in)
 {
     uint64 value = 0;
 
+    if (likely(in->at < in->end && (uint8)*in->at < 0x80))
+        return (uint8)*in->at++;
     for (int shift = 0; shift < 64 && in->at < in->end; shift += 7) {
         uint8 byte = *in->at++;
 

@@ -1,4 +1,9 @@
+/*
+ * Catching an error in a subtransaction.
+ */
 #include "shared/attempt.h"
+
+#include "shared/locks.h"
 
 #include "access/xact.h"
 #include "utils/resowner.h"
@@ -17,6 +22,7 @@ static bool is_caught(int code, ZCatch catches)
 
 ErrorData *zattempt(void (*work)(void *), void *state, ZCatch catches)
 {
+    ZAssert(zlock_holds_none());
     MemoryContext caller = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
     ErrorData *volatile error = NULL;

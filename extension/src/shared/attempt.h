@@ -1,8 +1,8 @@
 /*
  * Work that must go on past a damaged page.
  */
-#ifndef ZHEAP_ATTEMPT_H
-#define ZHEAP_ATTEMPT_H
+#ifndef ZHEAP_SHARED_ATTEMPT_H
+#define ZHEAP_SHARED_ATTEMPT_H
 
 #include "compat.h"
 

@@ -1,3 +1,6 @@
+/*
+ * The shards of each table's counters, in a shared hash table.
+ */
 #include "shared/counters.h"
 
 #include "utils/timestamp.h"
@@ -11,10 +14,13 @@
 struct ZCounters {
     ZSharedKey key;
     TimestampTz reset_time;
-    ZSpaceSample sample; /* these two are in shard 0 only, under the hash table's lock */
+    ZTuning tuning; /* these three are in shard 0 only, under the hash table's lock */
+    ZSpaceSample sample;
     ZUndoUse undo;
+    pg_atomic_uint64 growth; /* a ZGrowthRange, in one word so that it needs no lock */
     pg_atomic_uint64 values[ZCOUNT_END];
     pg_atomic_uint64 columns[ZCOUNT_COLUMNS];
+    pg_atomic_uint32 indexes[ZCOUNT_COLUMNS];
 };
 
 ZPendingCounts zcounters_pending;
@@ -26,16 +32,21 @@ static dshash_table *table(void)
 
 static ZCounters *lock_shard(Oid database, Oid relid, int shard, bool *created)
 {
+    ZAssert(!zcheck_in_critical_section());
     ZSharedKey key = {database, relid, shard};
     bool found;
     ZCounters *entry = dshash_find_or_insert(table(), &key, &found);
 
     if (!found) {
         *entry = (ZCounters){.key = key};
+        ztuning_init(&entry->tuning);
+        pg_atomic_init_u64(&entry->growth, 0);
         for (int i = 0; i < ZCOUNT_END; i++)
             pg_atomic_init_u64(&entry->values[i], 0);
-        for (int i = 0; i < ZCOUNT_COLUMNS; i++)
+        for (int i = 0; i < ZCOUNT_COLUMNS; i++) {
             pg_atomic_init_u64(&entry->columns[i], 0);
+            pg_atomic_init_u32(&entry->indexes[i], InvalidOid);
+        }
     }
     if (created)
         *created = !found;
@@ -63,9 +74,95 @@ void zcounters_flush(void)
     pending->events = pending->end = 0;
 }
 
+ZTuning *zcounters_tuning(Oid relid)
+{
+    ZCounters *entry = lock_shard(MyDatabaseId, relid, 0, NULL);
+
+    dshash_release_lock(table(), entry);
+    return &entry->tuning;
+}
+
+ZPageNeeds zcounters_needs(Oid relid)
+{
+    ZCounters *entry = lock_shard(MyDatabaseId, relid, 0, NULL);
+    ZPageNeeds needs = ztuning_needs(&entry->tuning);
+
+    dshash_release_lock(table(), entry);
+    return needs;
+}
+
+static void add_evidence(ZEvidence *evidence, pg_atomic_uint64 *values)
+{
+    evidence->inflow.rows += (double)pg_atomic_read_u64(&values[ZCOUNT_INSERTED]);
+    evidence->inflow.bytes += (double)pg_atomic_read_u64(&values[ZCOUNT_INSERTED_BYTES]);
+    evidence->inflow.growth += (double)(int64)pg_atomic_read_u64(&values[ZCOUNT_KEPT_GROWTH]);
+    evidence->growth_steps += (double)pg_atomic_read_u64(&values[ZCOUNT_GROWN]);
+    evidence->step_bytes += (double)pg_atomic_read_u64(&values[ZCOUNT_GROWTH_BYTES]);
+    evidence->claims += pg_atomic_read_u64(&values[ZCOUNT_CLAIMS]);
+    for (int i = 0; i < ZTUNING_NEW_SLOTS; i++)
+        evidence->writers[i] += pg_atomic_read_u64(&values[ZCOUNT_WRITERS + i]);
+}
+
+void zcounters_tune(Oid relid, double known_rows)
+{
+    ZEvidence evidence = {.known_rows = known_rows};
+    ZCounters *entry;
+
+    zcounters_flush();
+    for (int shard = 0; shard < SHARDS; shard++) {
+        entry = dshash_find(table(), &(ZSharedKey){MyDatabaseId, relid, shard}, false);
+        if (entry != NULL) {
+            add_evidence(&evidence, entry->values);
+            dshash_release_lock(table(), entry);
+        }
+    }
+    entry = lock_shard(MyDatabaseId, relid, 0, NULL);
+    ztuning_revise(&entry->tuning, &evidence);
+    dshash_release_lock(table(), entry);
+}
+
+static ZGrowthRange unpack_range(uint64 word)
+{
+    return (ZGrowthRange){(uint32)(word >> 32), (uint32)word};
+}
+
+static ZGrowthRange join_ranges(ZGrowthRange a, ZGrowthRange b)
+{
+    if (a.longest == 0 || b.longest == 0)
+        return a.longest == 0 ? b : a;
+    return (ZGrowthRange){Min(a.shortest, b.shortest), Max(a.longest, b.longest)};
+}
+
+/* The bounds soon settle, and from then on this only reads. */
+static void widen_range(ZCounters *counters, ZGrowthRange range)
+{
+    uint64 seen = pg_atomic_read_u64(&counters->growth);
+    uint64 wanted;
+
+    do {
+        ZGrowthRange joined = join_ranges(unpack_range(seen), range);
+
+        wanted = (uint64)joined.shortest << 32 | joined.longest;
+    } while (wanted != seen && !pg_atomic_compare_exchange_u64(&counters->growth, &seen, wanted));
+}
+
+void zcount_resize(ZCounters *counters, Size old_len, Size new_len)
+{
+    ZAssert(new_len != old_len);
+    if (new_len < old_len) {
+        zcount(counters, ZCOUNT_SHRINK_BYTES, old_len - new_len);
+        return;
+    }
+    zcount(counters, ZCOUNT_GROWN, 1);
+    zcount(counters, ZCOUNT_GROWTH_BYTES, new_len - old_len);
+    zcount(counters, ZCOUNT_GROWN_FROM_BYTES, ZPAGE_NEED(old_len));
+    widen_range(counters, (ZGrowthRange){ZPAGE_NEED(old_len), ZPAGE_NEED(new_len)});
+}
+
 void zcount_column_move(ZCounters *counters, ZColumnMoves moves)
 {
-    uint64 key = ((uint64)moves.attnum * 2 + moves.is_foreign_key) << COLUMN_KEY_SHIFT;
+    ZAssert(moves.attnum > 0);
+    uint64 key = ((uint64)moves.attnum * ZCAUSES + moves.cause) << COLUMN_KEY_SHIFT;
 
     for (int i = 0; i < ZCOUNT_COLUMNS; i++) {
         uint64 seen = pg_atomic_read_u64(&counters->columns[i]);
@@ -73,6 +170,7 @@ void zcount_column_move(ZCounters *counters, ZColumnMoves moves)
         if (seen == 0 && pg_atomic_compare_exchange_u64(&counters->columns[i], &seen, key))
             seen = key;
         if ((seen & ~COLUMN_COUNT_MASK) == key) {
+            pg_atomic_write_u32(&counters->indexes[i], moves.index);
             pg_atomic_fetch_add_u64(&counters->columns[i], (int64)moves.count);
             return;
         }
@@ -109,14 +207,14 @@ static ZCounters *next_match(dshash_seq_status *scan, Oid database, Oid relid)
     return NULL;
 }
 
-static void add_column(ZTableTotals *totals, uint64 word)
+static void add_column(ZTableTotals *totals, uint64 word, Oid index)
 {
     uint64 key = word >> COLUMN_KEY_SHIFT;
 
     for (ZColumnMoves *to = totals->columns; to < totals->columns + ZCOUNT_COLUMNS; to++) {
         if (to->attnum == 0)
-            *to = (ZColumnMoves){(AttrNumber)(key / 2), key % 2};
-        if ((uint64)to->attnum * 2 + to->is_foreign_key == key) {
+            *to = (ZColumnMoves){(AttrNumber)(key / ZCAUSES), key % ZCAUSES, index};
+        if ((uint64)to->attnum * ZCAUSES + to->cause == key) {
             to->count += word & COLUMN_COUNT_MASK;
             return;
         }
@@ -126,6 +224,7 @@ static void add_column(ZTableTotals *totals, uint64 word)
 static void add_shard(ZTableTotals *totals, ZCounters *entry)
 {
     totals->reset_time = Max(totals->reset_time, entry->reset_time);
+    totals->growth = join_ranges(totals->growth, unpack_range(pg_atomic_read_u64(&entry->growth)));
     if (entry->key.part == 0) {
         totals->sample = entry->sample;
         totals->undo = entry->undo;
@@ -136,7 +235,7 @@ static void add_shard(ZTableTotals *totals, ZCounters *entry)
         uint64 word = pg_atomic_read_u64(&entry->columns[i]);
 
         if (word & COLUMN_COUNT_MASK)
-            add_column(totals, word);
+            add_column(totals, word, pg_atomic_read_u32(&entry->indexes[i]));
     }
 }
 
@@ -167,6 +266,7 @@ void zcounters_restore(Oid database, const ZTableTotals *totals)
 
     entry->reset_time = totals->reset_time;
     entry->sample = totals->sample;
+    widen_range(entry, totals->growth);
     for (int i = 0; i < ZCOUNT_END; i++)
         pg_atomic_fetch_add_u64(&entry->values[i], (int64)totals->values[i]);
     for (int i = 0; i < ZCOUNT_COLUMNS && totals->columns[i].attnum != 0; i++)
@@ -184,6 +284,8 @@ void zcounters_reset(Oid relid)
     dshash_seq_init(&scan, table(), true);
     while ((entry = next_match(&scan, MyDatabaseId, relid)) != NULL) {
         entry->reset_time = now;
+        ztuning_forget(&entry->tuning);
+        pg_atomic_write_u64(&entry->growth, 0);
         for (int i = 0; i < ZCOUNT_END; i++)
             pg_atomic_write_u64(&entry->values[i], 0);
         /* A writer that has just found its column's entry will still add to it. */

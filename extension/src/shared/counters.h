@@ -3,18 +3,19 @@
  * that writers share no lock and seldom a cache line. An entry is removed only after its table is
  * gone.
  */
-#ifndef ZHEAP_COUNTERS_H
-#define ZHEAP_COUNTERS_H
+#ifndef ZHEAP_SHARED_COUNTERS_H
+#define ZHEAP_SHARED_COUNTERS_H
 
 #include "page/page.h"
 #include "shared/shmem.h"
+#include "shared/tuning.h"
 
 typedef enum ZCounter {
     ZCOUNT_CLAIMS,
     ZCOUNT_REUSES,
     ZCOUNT_OVERFLOWS,
     ZCOUNT_COMPACTIONS,
-    ZCOUNT_IN_PLACE,
+    ZCOUNT_IN_PLACE, /* the outcomes of an update, from here to the last ZCOUNT_MOVED_ */
     ZCOUNT_MOVED_NO_SPACE,
     ZCOUNT_MOVED_INDEX,
     ZCOUNT_MOVED_FOREIGN_KEY,
@@ -25,16 +26,32 @@ typedef enum ZCounter {
     ZCOUNT_INSERTED_BYTES,
     ZCOUNT_UNDO_WRITTEN,
     ZCOUNT_UNDO_DISCARDED,
-    ZCOUNT_WRITERS, /* a histogram: claims that made 1, 2, ... or more live writers */
+    ZCOUNT_GROWN_FROM_BYTES, /* the space that rows took before they grew */
+    ZCOUNT_SHRINK_BYTES,
+    ZCOUNT_INDEX_WRITES, /* for each update, the indexes that it had to go to */
+    ZCOUNT_INDEX_SPARES, /* and those that it could leave alone */
+    ZCOUNT_KEPT_GROWTH,  /* net, of transactions that went on to commit; signed */
+    ZCOUNT_WRITERS,      /* a histogram: claims that made 1, 2, ... or more live writers */
     ZCOUNT_END = ZCOUNT_WRITERS + ZPAGE_MAX_SLOTS
 } ZCounter;
 
-/* Moves are counted for so many columns of a table, the first that cause one. */
+/* Moves are counted for so many pairs of column and cause, the first that a table meets. */
 #define ZCOUNT_COLUMNS 16
+
+/* Why a change to a column moved its row. */
+typedef enum ZMoveCause {
+    ZCAUSE_FOREIGN_KEY,
+    ZCAUSE_UNVERSIONED, /* an index that has one entry for each row */
+    ZCAUSE_INVALID,     /* an index that is being built, or failed to be */
+    ZCAUSE_GENERATIONS, /* they are used up */
+    ZCAUSE_BURNT,
+    ZCAUSES
+} ZMoveCause;
 
 typedef struct ZColumnMoves {
     AttrNumber attnum; /* 0 if the entry is free */
-    bool is_foreign_key;
+    ZMoveCause cause;
+    Oid index; /* the last that was to blame */
     uint64 count;
 } ZColumnMoves;
 
@@ -52,6 +69,12 @@ typedef struct ZUndoUse {
     int64 rollback;
 } ZUndoUse;
 
+/* Bounds on the space of the rows that updates have lengthened. Both are 0 until one has. */
+typedef struct ZGrowthRange {
+    uint32 shortest; /* before its update */
+    uint32 longest;  /* after */
+} ZGrowthRange;
+
 typedef struct ZCounters ZCounters;
 
 /* The sum of a table's shards. */
@@ -60,6 +83,7 @@ typedef struct ZTableTotals {
     TimestampTz reset_time;
     ZSpaceSample sample;
     ZUndoUse undo;
+    ZGrowthRange growth;
     ZColumnMoves columns[ZCOUNT_COLUMNS];
     uint64 values[ZCOUNT_END];
 } ZTableTotals;
@@ -79,6 +103,7 @@ extern void zcounters_flush(void);
 
 static inline void zcount(ZCounters *counters, ZCounter counter, uint64 amount)
 {
+    ZAssert(counters != NULL && counter < ZCOUNT_END);
     ZPendingCounts *pending = &zcounters_pending;
 
     /* A long statement shows in the views as it goes. */
@@ -90,12 +115,22 @@ static inline void zcount(ZCounters *counters, ZCounter counter, uint64 amount)
     pending->end = Max(pending->end, (int)counter + 1);
 }
 
+/* Counts an update that changed the length of a row's image. */
+extern void zcount_resize(ZCounters *counters, Size old_len, Size new_len);
+
 extern void zcount_column_move(ZCounters *counters, ZColumnMoves moves);
 
 /* This backend's shard. It stays valid while the table is locked. */
 extern ZCounters *zcounters_for(Oid relid, bool *created);
 
-/* Needs no lock on the table. */
+/* The same for the table's tuning, which all shards share. */
+extern ZTuning *zcounters_tuning(Oid relid);
+
+/* Revises that from the counts so far. */
+extern void zcounters_tune(Oid relid, double known_rows);
+
+/* These need no lock on the table. */
+extern ZPageNeeds zcounters_needs(Oid relid);
 extern void zcounters_add_undo(Oid relid, ZUndoUse change, uint64 discarded);
 
 extern void zcounters_store_sample(Oid relid, const ZSpaceSample *sample);

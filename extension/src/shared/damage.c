@@ -1,3 +1,6 @@
+/*
+ * Reading buffers so that an error names the relation, and raising data_corrupted.
+ */
 #include "shared/damage.h"
 
 #include "shared/dbstats.h"
@@ -9,6 +12,7 @@ typedef struct Read {
 
 void zheap_damaged(Relation rel, BlockNumber block, const char *detail, ...)
 {
+    ZAssert(!zcheck_in_critical_section());
     char text[256];
     va_list arguments;
 
@@ -38,6 +42,7 @@ static void describe_read(void *state)
 
 Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strategy)
 {
+    ZAssert(!zcheck_in_critical_section());
     Read read = {rel, block};
     ErrorContextCallback context = {error_context_stack, describe_read, &read};
 
@@ -50,8 +55,6 @@ Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strate
     error_context_stack = context.previous;
     return buffer;
 }
-
-Buffer zbuffer_scanned;
 
 Buffer zbuffer_reread(Relation rel, BlockNumber block, Buffer hint)
 {
@@ -76,23 +79,29 @@ Buffer zbuffer_next(Relation rel, ReadStream *stream, void **data)
     return buffer;
 }
 
-void zbuffer_copy(Relation rel, BlockNumber block, PGIOAlignedBlock *copy)
+Buffer zbuffer_pin_or_copy(Relation rel, BlockNumber block, PGIOAlignedBlock *copy)
 {
-    Buffer buffer;
-
     /* A buffer may be evicted, or still be on its way in, between the two calls. */
     for (int tries = 0; tries < 3; tries++) {
-        buffer = PrefetchBuffer(rel, MAIN_FORKNUM, block).recent_buffer;
+        Buffer buffer = PrefetchBuffer(rel, MAIN_FORKNUM, block).recent_buffer;
+
         if (!BufferIsValid(buffer))
             break;
-        if (ReadRecentBuffer(rel->rd_locator, MAIN_FORKNUM, block, buffer)) {
-            LockBuffer(buffer, BUFFER_LOCK_SHARE);
-            memcpy(copy->data, BufferGetPage(buffer), BLCKSZ);
-            UnlockReleaseBuffer(buffer);
-            /* It is not kept up to date in a buffer. */
-            PageSetChecksumInplace(copy->data, block);
-            return;
-        }
+        if (ReadRecentBuffer(rel->rd_locator, MAIN_FORKNUM, block, buffer))
+            return buffer;
     }
     smgrread(RelationGetSmgr(rel), MAIN_FORKNUM, block, copy->data);
+    return InvalidBuffer;
+}
+
+void zbuffer_finish_copy(Buffer pinned, PGIOAlignedBlock *copy)
+{
+    if (!BufferIsValid(pinned))
+        return;
+    /* It may be any kind of page, so it takes the rank that allows no other lock before it. */
+    zlock_page(pinned, BUFFER_LOCK_SHARE, ZRANK_TABLE_PAGE);
+    memcpy(copy->data, BufferGetPage(pinned), BLCKSZ);
+    /* The checksum is not kept up to date in a buffer. */
+    PageSetChecksumInplace(copy->data, BufferGetBlockNumber(pinned));
+    zrelease_page(pinned);
 }

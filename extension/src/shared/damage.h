@@ -1,10 +1,10 @@
 /*
  * Reading pages that may be damaged, and saying so.
  */
-#ifndef ZHEAP_DAMAGE_H
-#define ZHEAP_DAMAGE_H
+#ifndef ZHEAP_SHARED_DAMAGE_H
+#define ZHEAP_SHARED_DAMAGE_H
 
-#include "compat.h"
+#include "shared/locks.h"
 
 extern void zheap_damaged(Relation rel, BlockNumber block, const char *detail, ...)
     pg_attribute_printf(3, 4) __attribute__((noreturn));
@@ -12,19 +12,27 @@ extern void zheap_damaged(Relation rel, BlockNumber block, const char *detail, .
 /* Where the server refuses a page, it names only the file. This adds the relation, and counts. */
 extern Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strategy);
 
+/* For a page that is about to be read all over, and is seldom in the processor's cache. */
+static inline void zbuffer_prefetch(Buffer buffer)
+{
+    const int line = 64;
+
+    for (int at = 0; at < BLCKSZ; at += line)
+        __builtin_prefetch(BufferGetPage(buffer) + at);
+}
+
 /*
  * The same, sparing the buffer table if `hint` still holds the block. Give no hint that other
  * backends use as well, unless it is pinned already: checking it takes the buffer's spinlock.
  */
 extern Buffer zbuffer_reread(Relation rel, BlockNumber block, Buffer hint);
 
-/* The page that an index scan has pinned last. The executor comes back to it to change the row. */
-extern Buffer zbuffer_scanned;
-
 extern Buffer zbuffer_next(Relation rel, ReadStream *stream, void **data);
 
-/* Reads the block, but keeps `pinned` if it is that block of `rel` already. It may be
- * InvalidBuffer. */
+/*
+ * Reads the block, but keeps `pinned` if it is that block of `rel` already. It may be
+ * InvalidBuffer.
+ */
 static inline Buffer zbuffer_switch(Buffer pinned, Relation rel, BlockNumber block, Buffer hint)
 {
     if (BufferIsValid(pinned)) {
@@ -35,7 +43,14 @@ static inline Buffer zbuffer_switch(Buffer pinned, Relation rel, BlockNumber blo
     return zbuffer_reread(rel, block, hint);
 }
 
-/* Copies a page, whatever state it is in, without bringing it into shared buffers. */
-extern void zbuffer_copy(Relation rel, BlockNumber block, PGIOAlignedBlock *copy);
+/* The two halves of zbuffer_copy. The first takes no page's lock, and the second needs no file. */
+extern Buffer zbuffer_pin_or_copy(Relation rel, BlockNumber block, PGIOAlignedBlock *copy);
+extern void zbuffer_finish_copy(Buffer pinned, PGIOAlignedBlock *copy);
+
+/* Copies a page, whatever state it is in, without bringing it into shared buffers. Hold no lock. */
+static inline void zbuffer_copy(Relation rel, BlockNumber block, PGIOAlignedBlock *copy)
+{
+    zbuffer_finish_copy(zbuffer_pin_or_copy(rel, block, copy), copy);
+}
 
 #endif

@@ -1,3 +1,6 @@
+/*
+ * Each database's totals, samples and ring of minutes, in a shared hash table.
+ */
 #include "shared/dbstats.h"
 
 #include "utils/timestamp.h"
@@ -73,6 +76,7 @@ static ZMinute *minute_at(ZDbStats *stats, uint64 number)
 
 static ZMinute *add_minute(ZDbStats *stats)
 {
+    ZAssert(LWLockHeldByMeInMode(&stats->lock, LW_EXCLUSIVE));
     if (!DsaPointerIsValid(stats->minutes))
         stats->minutes = dsa_allocate(zshmem_area(), ZDB_HISTORY_MINUTES * sizeof(ZMinute));
     return minute_at(stats, stats->nminutes++);
@@ -80,6 +84,7 @@ static ZMinute *add_minute(ZDbStats *stats)
 
 static ZMinute *current_minute(TimestampTz now)
 {
+    ZAssert(LWLockHeldByMeInMode(&own->lock, LW_EXCLUSIVE));
     TimestampTz end = now - now % USECS_PER_MINUTE + USECS_PER_MINUTE;
     ZMinute *minute = own->nminutes > 0 ? minute_at(own, own->nminutes - 1) : NULL;
 
@@ -88,6 +93,12 @@ static ZMinute *current_minute(TimestampTz now)
         *minute = (ZMinute){.end_time = end};
     }
     return minute;
+}
+
+/* Forced discards, and the errors that the cap causes. */
+static uint64 incidents(const uint64 *values)
+{
+    return values[ZDB_FORCED_DISCARDS] + values[ZDB_SNAPSHOT_ERRORS] + values[ZDB_LIMIT_ERRORS];
 }
 
 void zdbstats_tick(BlockNumber retained, const ZHolder *holder)
@@ -110,6 +121,8 @@ void zdbstats_tick(BlockNumber retained, const ZHolder *holder)
 
         for (int i = 0; i < ZDB_COUNTER_END; i++)
             minute->values[i] += values[i] - own->at_tick[i];
+        if (incidents(values) != incidents(own->at_tick))
+            minute->acknowledged = false;
         memcpy(own->at_tick, values, sizeof(values));
         if (holder != NULL && (retained >= minute->peak_blocks || !minute->has_holder)) {
             minute->has_holder = true;
@@ -117,6 +130,29 @@ void zdbstats_tick(BlockNumber retained, const ZHolder *holder)
         }
         minute->peak_blocks = Max(minute->peak_blocks, retained);
     }
+    LWLockRelease(&own->lock);
+}
+
+void zdbstats_note_writer(const ZHolder *writer, uint64 bytes, bool urgent)
+{
+    zdbstats_attach();
+    LWLockAcquire(&own->lock, LW_EXCLUSIVE);
+    ZMinute *minute = current_minute(GetCurrentTimestamp());
+
+    if (urgent == minute->urgent ? bytes > minute->writer_bytes : urgent) {
+        minute->urgent = urgent;
+        minute->writer = *writer;
+        minute->writer_bytes = bytes;
+    }
+    LWLockRelease(&own->lock);
+}
+
+void zdbstats_acknowledge(void)
+{
+    zdbstats_attach();
+    LWLockAcquire(&own->lock, LW_EXCLUSIVE);
+    for (uint64 i = 0; i < Min(own->nminutes, ZDB_HISTORY_MINUTES); i++)
+        minute_at(own, i)->acknowledged = incidents(minute_at(own, i)->values) > 0;
     LWLockRelease(&own->lock);
 }
 
@@ -143,6 +179,29 @@ bool zdbstats_rates(double *written, double *discarded)
     *written /= seconds;
     *discarded /= seconds;
     return true;
+}
+
+double zdbstats_stalled_growth(int64 least_usecs)
+{
+    TimestampTz now = GetCurrentTimestamp();
+    Sample start = {0};
+
+    zdbstats_attach();
+    LWLockAcquire(&own->lock, LW_SHARED);
+    uint64 written = pg_atomic_read_u64(&own->values[ZDB_WRITTEN_BLOCKS]);
+    uint64 discarded = pg_atomic_read_u64(&own->values[ZDB_DISCARDED_BLOCKS]);
+
+    for (const Sample *older = own->samples; older < own->samples + SAMPLES; older++) {
+        if (now - older->time > RATE_WINDOW || older->discarded != discarded)
+            break;
+        /* An idle time before the first write would dilute the rate too. */
+        if (start.time == 0 || older->written < start.written)
+            start = *older;
+    }
+    LWLockRelease(&own->lock);
+    if (start.time == 0 || now - start.time < Max(least_usecs, SAMPLE_INTERVAL))
+        return 0;
+    return (double)(written - start.written) * USECS_PER_SEC / (double)(now - start.time);
 }
 
 void zdbstats_reset(void)

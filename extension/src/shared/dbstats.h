@@ -1,8 +1,8 @@
 /*
  * A database's running totals, their recent rates, and a day of their history.
  */
-#ifndef ZHEAP_DBSTATS_H
-#define ZHEAP_DBSTATS_H
+#ifndef ZHEAP_SHARED_DBSTATS_H
+#define ZHEAP_SHARED_DBSTATS_H
 
 #include "shared/shmem.h"
 
@@ -18,7 +18,7 @@ typedef enum ZDbCounter {
     ZDB_COUNTER_END
 } ZDbCounter;
 
-/* Who holds undo back. */
+/* Who holds undo back, or writes it. */
 typedef struct ZHolder {
     int32 pid; /* 0 if it is no process */
     TimestampTz xact_start;
@@ -30,7 +30,11 @@ typedef struct ZMinute {
     uint64 values[ZDB_COUNTER_END];
     BlockNumber peak_blocks;
     bool has_holder;
+    bool acknowledged; /* somebody has seen its forced discards and errors */
+    bool urgent;       /* the writer is that of a forced discard or a refusal */
     ZHolder holder;
+    ZHolder writer;      /* the open transaction that had written the most undo */
+    uint64 writer_bytes; /* 0 if none was seen */
 } ZMinute;
 
 typedef struct ZDbTotals {
@@ -48,8 +52,24 @@ extern void zdbstats_count(ZDbCounter counter, uint64 amount);
 /* Brings rates and history up to now. `holder` may be NULL. */
 extern void zdbstats_tick(BlockNumber retained, const ZHolder *holder);
 
+/*
+ * Names the current minute's writer, unless it has had a larger one. What `urgent` calls see comes
+ * first, so that no transaction is blamed for an incident at which it was not open.
+ */
+extern void zdbstats_note_writer(const ZHolder *writer, uint64 bytes, bool urgent);
+
+/* Marks the minutes that have forced discards or errors. A further one clears its minute's mark. */
+extern void zdbstats_acknowledge(void);
+
 /* Blocks a second, over about the last minute. Returns false if it is too early to say. */
 extern bool zdbstats_rates(double *written, double *discarded);
+
+/*
+ * Blocks a second since the discard stopped, within the last minute. Early in an incident the
+ * minute's rates are mostly those of the healthy time before. Returns 0 until `least_usecs` are
+ * over.
+ */
+extern double zdbstats_stalled_growth(int64 least_usecs);
 
 extern void zdbstats_reset(void);
 

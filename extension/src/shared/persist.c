@@ -1,4 +1,6 @@
 /*
+ * Saving the counters to a file at shutdown, and loading them again.
+ *
  * The file has a header, then for each database a Section, its minutes and its tables, and at last
  * an empty Section. All are structures as they lie in memory.
  */
@@ -43,8 +45,10 @@ static bool read_file(FILE *file, ZMinute *minutes)
         if (section.nminutes > ZDB_HISTORY_MINUTES ||
             !read_items(file, minutes, sizeof(ZMinute), section.nminutes))
             return false;
-        for (uint32 i = 0; i < section.nminutes; i++)
+        for (uint32 i = 0; i < section.nminutes; i++) {
             NameStr(minutes[i].holder.name)[NAMEDATALEN - 1] = '\0';
+            NameStr(minutes[i].writer.name)[NAMEDATALEN - 1] = '\0';
+        }
         zdbstats_restore(section.database, &section.totals, minutes, (int)section.nminutes);
         for (uint64 i = 0; i < section.ntables; i++) {
             if (!read_items(file, &table, sizeof(table), 1))

@@ -2,8 +2,8 @@
  * Keeping counters and history over a clean restart. As with the server's own statistics, a crash
  * resets them.
  */
-#ifndef ZHEAP_PERSIST_H
-#define ZHEAP_PERSIST_H
+#ifndef ZHEAP_SHARED_PERSIST_H
+#define ZHEAP_SHARED_PERSIST_H
 
 #include "compat.h"
 

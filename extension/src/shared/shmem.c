@@ -1,5 +1,10 @@
+/*
+ * Setting up shared memory, and attaching to its hash tables.
+ */
 #include "shared/shmem.h"
 
+#include "shared/key_log.h"
+#include "shared/sessions.h"
 #include "shared/settings.h"
 
 #include "storage/ipc.h"
@@ -19,27 +24,39 @@ static shmem_startup_hook_type next_startup_hook;
 
 static Size control_size(void)
 {
-    return offsetof(ZShmem, workers) + zheap_max_workers * sizeof(ZWorkerSlot);
+    return offsetof(ZShmem, seats) + (Size)ZSEAT_KINDS * zheap_max_workers * sizeof(ZWorkerSeat);
 }
 
 static void request_memory(void)
 {
     if (next_request_hook)
         next_request_hook();
-    RequestAddinShmemSpace(CACHELINEALIGN(control_size()) + CACHELINEALIGN(FIXED_AREA_SIZE));
+    RequestAddinShmemSpace(CACHELINEALIGN(control_size()) + CACHELINEALIGN(FIXED_AREA_SIZE) +
+                           zsessions_size() + zkey_log_size());
 }
 
 static void initialize(void)
 {
     memset(zheap_shmem, 0, control_size());
     zheap_shmem->tranche = LWLockNewTrancheId();
-    pg_atomic_init_u32(&zheap_shmem->databases_waiting, 0);
+    for (int kind = 0; kind < ZSEAT_KINDS; kind++)
+        pg_atomic_init_u32(&zheap_shmem->databases_waiting[kind], 0);
+    pg_atomic_init_u32(&zheap_shmem->metas_replayed, 1);
+    pg_atomic_init_u64(&zheap_shmem->standby_seen, 0);
+    pg_atomic_init_u64(&zheap_shmem->flush_wanted, InvalidXLogRecPtr);
     LWLockInitialize(&zheap_shmem->load_lock, zheap_shmem->tranche);
+    for (int i = 0; i < ZHEAP_CLEANUP_BOUNDS; i++)
+        pg_atomic_init_u64(&zheap_shmem->cleanups[i], 0);
+    pg_atomic_init_u64(&zheap_shmem->settling_clock, 1);
+    for (int i = 0; i < ZHEAP_SETTLED_FILES; i++) {
+        pg_atomic_init_u64(&zheap_shmem->settled[i], 0);
+        pg_atomic_init_u64(&zheap_shmem->freed[i], 0);
+    }
     for (int i = 0; i < ZHEAP_PIN_LOCKS; i++)
         LWLockInitialize(&zheap_shmem->pin_locks[i].lock, zheap_shmem->tranche);
-    for (int i = 0; i < zheap_max_workers; i++) {
-        pg_atomic_init_u32(&zheap_shmem->workers[i].database, 0);
-        pg_atomic_init_u32(&zheap_shmem->workers[i].pid, 0);
+    for (int i = 0; i < ZSEAT_KINDS * zheap_max_workers; i++) {
+        pg_atomic_init_u32(&zheap_shmem->seats[i].database, 0);
+        pg_atomic_init_u32(&zheap_shmem->seats[i].pid, 0);
     }
 
     dsa_area *created =
@@ -60,6 +77,8 @@ static void start_memory(void)
     zheap_shmem = ShmemInitStruct("zheap", control_size(), &found);
     if (!found)
         initialize();
+    zsessions_attach();
+    zkey_log_attach(zheap_shmem->tranche);
     LWLockRelease(AddinShmemInitLock);
     LWLockRegisterTranche(zheap_shmem->tranche, "zheap");
 }
@@ -107,10 +126,28 @@ dshash_table *zshmem_hash(ZHashId id, Size entry_size)
     return hashes[id];
 }
 
-int zshmem_worker_pid(Oid database)
+ZWorkerSeat *zshmem_seat(ZSeatKind kind, Oid database)
 {
-    for (int i = 0; i < zheap_max_workers; i++)
-        if (pg_atomic_read_u32(&zheap_shmem->workers[i].database) == database)
-            return (int)pg_atomic_read_u32(&zheap_shmem->workers[i].pid);
-    return 0;
+    ZWorkerSeat *first = &zheap_shmem->seats[(Size)kind * zheap_max_workers];
+
+    for (ZWorkerSeat *seat = first; seat < first + zheap_max_workers; seat++)
+        if (pg_atomic_read_u32(&seat->database) == database)
+            return seat;
+    return NULL;
+}
+
+int zshmem_pid(ZSeatKind kind, Oid database)
+{
+    ZWorkerSeat *seat = zshmem_seat(kind, database);
+
+    return seat != NULL ? (int)pg_atomic_read_u32(&seat->pid) : 0;
+}
+
+void zshmem_request_flush(XLogRecPtr lsn)
+{
+    Latch *launcher = zheap_shmem->launcher;
+
+    pg_atomic_monotonic_advance_u64(&zheap_shmem->flush_wanted, lsn);
+    if (launcher != NULL)
+        SetLatch(launcher);
 }

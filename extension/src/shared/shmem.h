@@ -1,20 +1,24 @@
 /*
  * Shared memory. All of it can be lost in a crash: what must last is in the undo file.
  */
-#ifndef ZHEAP_SHMEM_H
-#define ZHEAP_SHMEM_H
+#ifndef ZHEAP_SHARED_SHMEM_H
+#define ZHEAP_SHARED_SHMEM_H
 
-#include "compat.h"
+#include "check.h"
 
 #include "storage/latch.h"
 #include "utils/dsa.h"
 
 #define ZHEAP_PIN_LOCKS 128
+#define ZHEAP_CLEANUP_BOUNDS 251
+#define ZHEAP_SETTLED_FILES 1021
 
 typedef enum ZHashId {
     ZHASH_UNDO,
     ZHASH_COUNTERS,
+    ZHASH_REPLICATION,
     ZHASH_DATABASES,
+    ZHASH_BACKLOG,
     ZHASH_COUNT
 } ZHashId;
 
@@ -22,25 +26,49 @@ typedef enum ZHashId {
 typedef struct ZSharedKey {
     Oid database;
     Oid relid;
-    uint32 part; /* undo: the file number; counters: the shard */
+    uint32 part; /* counters: the shard */
 } ZSharedKey;
 
-typedef struct ZWorkerSlot {
+/* Each kind of background process has zheap.max_workers seats, and at most one in a database. */
+typedef enum ZSeatKind {
+    ZSEAT_WORKER,
+    ZSEAT_PURGER,
+    ZSEAT_KINDS
+} ZSeatKind;
+
+typedef struct ZWorkerSeat {
     pg_atomic_uint32 database; /* set by the launcher; 0 when free */
     pg_atomic_uint32 pid;      /* set by the worker */
-} ZWorkerSlot;
+} ZWorkerSeat;
 
 typedef struct ZShmem {
     int tranche;
     dshash_table_handle hashes[ZHASH_COUNT];
-    pg_atomic_uint32 databases_waiting; /* for a worker */
-    LWLock load_lock;                   /* for the next */
+    pg_atomic_uint32 databases_waiting[ZSEAT_KINDS];
+    pg_atomic_uint32 metas_replayed; /* in any database */
+    pg_atomic_uint64 standby_seen;   /* when one was last attached, or seemed about to be */
+    pg_atomic_uint64 flush_wanted;   /* an LSN, for the launcher */
+    pg_atomic_uint64 cleanups[ZHEAP_CLEANUP_BOUNDS]; /* see zshmem_cleanup_bound */
+    Latch *launcher;                                 /* NULL until it has started */
+    LWLock load_lock;                                /* for the next */
     bool counters_loaded;
+    pg_atomic_uint64 settling_clock; /* these two are for shared/settling.c */
+    pg_atomic_uint64 settled[ZHEAP_SETTLED_FILES];
+    pg_atomic_uint64 freed[ZHEAP_SETTLED_FILES]; /* see shared/freed.h */
     LWLockPadded pin_locks[ZHEAP_PIN_LOCKS];
-    ZWorkerSlot workers[FLEXIBLE_ARRAY_MEMBER];
+    ZWorkerSeat seats[FLEXIBLE_ARRAY_MEMBER];
 } ZShmem;
 
 extern ZShmem *zheap_shmem;
+
+/*
+ * The bound of the last CLEANUP record replayed. Databases may share one, which errs on the safe
+ * side.
+ */
+static inline pg_atomic_uint64 *zshmem_cleanup_bound(Oid database)
+{
+    return &zheap_shmem->cleanups[database % ZHEAP_CLEANUP_BOUNDS];
+}
 
 extern void zshmem_register(void);
 extern dsa_area *zshmem_area(void);
@@ -48,7 +76,13 @@ extern dsa_area *zshmem_area(void);
 /* The first call creates the table, and gives `entry_size` for good. */
 extern dshash_table *zshmem_hash(ZHashId id, Size entry_size);
 
-/* The process id of the database's worker, or 0. */
-extern int zshmem_worker_pid(Oid database);
+/* The database's seat of that kind, or with an invalid one a free seat; or else NULL. */
+extern ZWorkerSeat *zshmem_seat(ZSeatKind kind, Oid database);
+
+/* The id of the database's process of that kind, or 0. */
+extern int zshmem_pid(ZSeatKind kind, Oid database);
+
+/* Has the launcher flush WAL up to the end of a record, without waiting for that. */
+extern void zshmem_request_flush(XLogRecPtr lsn);
 
 #endif

@@ -1,3 +1,6 @@
+/*
+ * Sleeping at a stop point that a test has armed.
+ */
 #include "shared/stop.h"
 
 #ifdef ZHEAP_STOP_POINTS

@@ -15,12 +15,21 @@
  *     force                  a loss is recorded, and no block is free yet
  *     shrink-before          free blocks are about to be cut off
  *     shrink-after           they are cut off
+ *     purge-index            a search has removed one index's dead entries
+ *     purge-release          their rows are about to be released
+ *     purge-bulk             a bulk pass has removed all, and no row is released yet
+ *     rewrite-copy           an online rewrite has copied half of the table
+ *     rewrite-index          it has built an index
+ *     rewrite-round          it has caught up once more, with no lock
+ *     rewrite-locked         it has the exclusive lock, and the last round to do
+ *     rewrite-swap           it has swapped the files, and not committed
+ *     rewrite-done           it has committed, and still has its replication slot
  *     redo                   recovery has applied one of zheap's records
  *     redo-rollback          the same, for a rollback
  *     redo-mark              the same, for the meta page
  */
-#ifndef ZHEAP_STOP_H
-#define ZHEAP_STOP_H
+#ifndef ZHEAP_SHARED_STOP_H
+#define ZHEAP_SHARED_STOP_H
 
 #include "compat.h"
 

@@ -1,8 +1,8 @@
 /*
  * Transaction ids with their epoch.
  */
-#ifndef ZHEAP_XID8_H
-#define ZHEAP_XID8_H
+#ifndef ZHEAP_SHARED_XID8_H
+#define ZHEAP_SHARED_XID8_H
 
 #include "page/page.h"
 
@@ -21,6 +21,17 @@ static inline ZXid zxid_widen(TransactionId xid)
     ZXid next = zxid_next();
 
     return next + (int32)(xid - (TransactionId)next);
+}
+
+/*
+ * The xid for a recovery conflict with the snapshots that miss `xid`. None is needed for one so old
+ * that its low half could seem new.
+ */
+static inline TransactionId zxid_as_conflict(ZXid xid)
+{
+    if (xid < FirstNormalTransactionId || xid + ((ZXid)1 << 30) < zxid_next())
+        return InvalidTransactionId;
+    return TransactionIdIsNormal((TransactionId)xid) ? (TransactionId)xid : MaxTransactionId;
 }
 
 /* Whether an xid from a page can be real. Any other must not reach pg_xact or the lock manager. */

@@ -1,9 +1,10 @@
+/*
+ * Finding the backend's open undo page, and adding records to it.
+ */
 #include "undo/append.h"
 
 #include "page/varint.h"
 #include "undo/reader.h"
-
-#include "access/xact.h"
 
 static inline bool tail_is_open(ZUndo *undo)
 {
@@ -13,8 +14,9 @@ static inline bool tail_is_open(ZUndo *undo)
 }
 
 /*
- * Locks the page last appended to, if it is still ours and has room. Whoever raises the mark or
- * closes all pages reads them afterwards, so either they see this record, or we see what they did.
+ * Locks the page last appended to, if it is still ours and has room. A round may be about to free
+ * it. But a round raises the mark, or closes all pages, before it reads them, and we check both
+ * again under the page's lock. So either it finds our record, or we leave the page alone.
  */
 static Buffer lock_tail(ZUndo *undo, Size need)
 {
@@ -24,7 +26,7 @@ static Buffer lock_tail(ZUndo *undo, Size need)
 
     if (!BufferIsValid(buffer))
         return InvalidBuffer;
-    LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+    zlock_page(buffer, BUFFER_LOCK_EXCLUSIVE, ZRANK_UNDO_PAGE);
     Page page = BufferGetPage(buffer);
 
     if (tail_is_open(undo) && zundo_page_is(page, ZUNDO_RECORDS) &&
@@ -32,7 +34,7 @@ static Buffer lock_tail(ZUndo *undo, Size need)
         zundo_nrecords(page) == undo->last_link.recno &&
         zundo_record_space(page, undo->last_link.recno) > sizeof(uint32))
         return buffer;
-    UnlockReleaseBuffer(buffer);
+    zrelease_page(buffer);
     return InvalidBuffer;
 }
 
@@ -40,43 +42,61 @@ static bool continues_insert(const ZUndoRecord *last, const ZUndoRecord *record)
 {
     return record->op == ZOP_INSERT && last->op == ZOP_INSERT && !record->speculative &&
            !last->speculative && record->xid == last->xid && record->cid == last->cid &&
-           record->offset == last->offset + last->count;
+           record->offset == last->offset + last->count && record->past.xid == 0 &&
+           last->past.xid == 0;
 }
 
-void zundo_prepare(ZUndo *undo, const ZUndoRecord *record, ZUndoAppend *append)
+static void encode(ZUndoAppend *append, const ZUndoRecord *record, int recno, int distance)
 {
-    Assert(record->payload_len <= ZUNDO_MAX_PAYLOAD);
-    append->buffer = lock_tail(undo, sizeof(uint16) + ZUNDO_MAX_HEADER + record->payload_len);
-    append->birth = 0;
-    append->extend_to = 0;
-    append->is_short = false;
-
-    int recno = 1;
-
-    if (BufferIsValid(append->buffer)) {
-        bool follows = !record->first && zundo_is_last(undo, record->prev);
-
-        if (follows && continues_insert(&undo->last, record)) {
-            append->extend_to = undo->last.count + record->count;
-            append->link = undo->last_link;
-            return;
-        }
-        recno = zundo_nrecords(BufferGetPage(append->buffer)) + 1;
-        append->is_short = follows && zundo_can_follow(&undo->last, record);
-    } else {
-        append->birth = U64FromFullTransactionId(GetCurrentFullTransactionId());
-        /* Allocation closes the old page, whatever happens next. */
-        undo->tail_newest = 0;
-        append->buffer = zundo_new_page(undo, append->birth, ZUNDO_RECORDS);
-    }
     append->link =
         (ZLink){.xid = record->xid, .block = BufferGetBlockNumber(append->buffer), .recno = recno};
-    append->len =
-        zundo_encode(record, append->is_short ? recno - undo->last_full_recno : 0, append->encoded);
+    append->is_short = distance > 0;
+    append->len = zundo_encode(record, distance, append->encoded);
+}
+
+bool zundo_prepare(ZUndo *undo, const ZUndoRecord *record, ZUndoAppend *append)
+{
+    ZAssert(zlock_holds_exclusive(ZRANK_TABLE_PAGE));
+    ZAssert(record->payload_len + record->skip_len <= ZUNDO_MAX_PAYLOAD);
+    append->buffer =
+        lock_tail(undo, sizeof(uint16) + ZUNDO_MAX_HEADER + record->payload_len + record->skip_len);
+    append->birth = 0;
+    append->extend_to = 0;
+
+    if (!BufferIsValid(append->buffer)) {
+        /* Taking a new page closes the old one, whatever happens next. */
+        undo->tail_newest = 0;
+        return false;
+    }
+
+    bool follows = !record->first && zundo_is_last(undo, record->prev);
+    int recno = zundo_nrecords(BufferGetPage(append->buffer)) + 1;
+
+    if (follows && continues_insert(&undo->last, record)) {
+        append->extend_to = undo->last.count + record->count;
+        append->link = undo->last_link;
+    } else {
+        encode(append, record, recno,
+               follows && zundo_can_follow(&undo->last, record) ? recno - undo->last_full_recno
+                                                                : 0);
+    }
+    return true;
+}
+
+void zundo_prepare_first(const ZUndoRecord *record, Buffer new_page, ZXid birth,
+                         ZUndoAppend *append)
+{
+    ZAssert(zlock_holds_page(new_page, BUFFER_LOCK_EXCLUSIVE));
+    ZAssert(birth != 0);
+    append->buffer = new_page;
+    append->birth = birth;
+    encode(append, record, 1, 0);
 }
 
 void zundo_append(ZUndo *undo, const ZUndoRecord *record, const ZUndoAppend *append)
 {
+    ZAssert(zcheck_in_critical_section() &&
+            zlock_holds_page(append->buffer, BUFFER_LOCK_EXCLUSIVE));
     Page page = BufferGetPage(append->buffer);
 
     MarkBufferDirty(append->buffer);
@@ -90,6 +110,7 @@ void zundo_append(ZUndo *undo, const ZUndoRecord *record, const ZUndoAppend *app
         zundo_page_init(page, ZUNDO_RECORDS, append->birth);
     zundo_page_append(page, append->encoded, append->len);
 
+    ZAssert(zundo_nrecords(page) == append->link.recno);
     undo->tail = append->link.block;
     undo->tail_buffer = append->buffer;
     undo->tail_birth = zundo_tail(page)->birth;
@@ -98,6 +119,7 @@ void zundo_append(ZUndo *undo, const ZUndoRecord *record, const ZUndoAppend *app
     undo->last_link = append->link;
     undo->last = *record;
     undo->last.payload = NULL;
+    undo->last.skip_len = 0;
     if (!append->is_short)
         undo->last_full_recno = append->link.recno;
 }
@@ -114,6 +136,8 @@ bool zundo_run_begin(ZUndo *undo, ZUndoRun *run)
 
 bool zundo_run_add(ZUndoRun *run, OffsetNumber offset, bool fresh, const char *payload, Size len)
 {
+    ZAssert(zlock_holds_page(run->buffer, BUFFER_LOCK_EXCLUSIVE));
+    ZAssert(run->last.op != ZOP_INSERT && run->last.op != ZOP_MOVE);
     static char encoded[ZUNDO_MAX_HEADER + ZUNDO_MAX_PAYLOAD];
     ZUndoRecord *record = &run->last;
 
@@ -123,6 +147,7 @@ bool zundo_run_add(ZUndoRun *run, OffsetNumber offset, bool fresh, const char *p
     record->offset = offset;
     record->fresh = fresh;
     record->first = false;
+    record->past.xid = 0;
     record->change++;
     record->prev = run->link;
     record->payload = payload;
@@ -138,6 +163,7 @@ bool zundo_run_add(ZUndoRun *run, OffsetNumber offset, bool fresh, const char *p
 
 void zundo_run_append(ZUndo *undo, const ZUndoRun *run)
 {
+    ZAssert(zcheck_in_critical_section() && zlock_holds_page(run->buffer, BUFFER_LOCK_EXCLUSIVE));
     Page page = BufferGetPage(run->buffer);
 
     for (ZCursor in = cursor_over(run->blobs, run->len); cursor_more(&in);) {
@@ -147,6 +173,7 @@ void zundo_run_append(ZUndo *undo, const ZUndoRun *run)
         zundo_page_append(page, encoded, len);
     }
     MarkBufferDirty(run->buffer);
+    ZAssert(zundo_nrecords(page) == run->link.recno);
     undo->last_link = run->link;
     undo->last = run->last;
     undo->last.payload = NULL;

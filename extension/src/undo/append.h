@@ -17,8 +17,16 @@ typedef struct ZUndoAppend {
     char encoded[ZUNDO_MAX_HEADER + ZUNDO_MAX_PAYLOAD];
 } ZUndoAppend;
 
-/* Locks the undo page. Lock the table page and any overflow page first. */
-extern void zundo_prepare(ZUndo *undo, const ZUndoRecord *record, ZUndoAppend *append);
+/*
+ * Locks the backend's open page, and encodes the record for it. Lock the table page and any
+ * overflow page first. Returns false if there is no such page with room; go on with
+ * zundo_prepare_first.
+ */
+extern bool zundo_prepare(ZUndo *undo, const ZUndoRecord *record, ZUndoAppend *append);
+extern void zundo_prepare_first(const ZUndoRecord *record, Buffer new_page, ZXid birth,
+                                ZUndoAppend *append);
+
+/* For the critical section. */
 extern void zundo_append(ZUndo *undo, const ZUndoRecord *record, const ZUndoAppend *append);
 
 /* Short records that repeat the last one appended, for other rows. */

@@ -3,7 +3,7 @@
  */
 #include "undo/format.h"
 
-#include "page/varint.h"
+#include "undo/link.h"
 
 #include "port/pg_crc32c.h"
 
@@ -13,6 +13,8 @@
 #define KIND_SHORT 0x20
 #define KIND_FRESH 0x40
 #define KIND_SPECULATIVE 0x80
+#define KIND_SKIP 0x100
+#define KIND_PAST 0x200
 
 #define MODE_MASK 0x03
 #define SUMMARY_HAS_CHANGE 0x04
@@ -30,19 +32,26 @@ void zundo_page_init(Page page, ZUndoPageKind kind, ZXid birth)
     };
 }
 
+static inline bool is_known_version(const ZUndoTail *tail)
+{
+    return tail->version >= 1 && tail->version <= ZUNDO_VERSION;
+}
+
 bool zundo_page_is(Page page, ZUndoPageKind kind)
 {
     PageHeader header = (PageHeader)page;
     ZUndoTail *tail = zundo_tail(page);
 
-    return tail->magic == ZUNDO_MAGIC && tail->version == ZUNDO_VERSION && tail->kind == kind &&
+    return tail->magic == ZUNDO_MAGIC && is_known_version(tail) && tail->kind == kind &&
            header->pd_lower >= SizeOfPageHeaderData && header->pd_lower <= header->pd_upper &&
            header->pd_upper <= BLCKSZ - sizeof(ZUndoTail);
 }
 
-#define META_FIELDS offsetof(ZUndoMeta, stamps)
+#define META_FIELDS offsetof(ZUndoMeta, fences)
 
-StaticAssertDecl(sizeof(ZUndoMeta) <= ZUNDO_CAPACITY, "the meta page holds both lists");
+StaticAssertDecl(offsetof(ZUndoMeta, nxmin_tables) + sizeof(ZXminTable) <= ZUNDO_CAPACITY &&
+                     sizeof(ZXminTable) == sizeof(ZPageRange),
+                 "the meta page holds its lists");
 
 static pg_crc32c meta_crc(Page page)
 {
@@ -70,8 +79,10 @@ void zundo_meta_restore(Page page, const char *contents, Size len)
 
 void zundo_meta_write(Page page, const ZUndoMeta *meta)
 {
-    zundo_meta_restore(page, (const char *)meta, META_FIELDS + meta->nstamps * sizeof(ZStamp));
+    ZAssert(meta->nfences <= lengthof(meta->fences) && meta->nranges <= lengthof(meta->ranges));
+    zundo_meta_restore(page, (const char *)meta, META_FIELDS + meta->nfences * sizeof(ZFence));
     meta_add(page, meta->ranges, meta->nranges * sizeof(ZPageRange));
+    meta_add(page, meta->xmin_tables, meta->nxmin_tables * sizeof(ZXminTable));
 }
 
 ZMetaState zundo_meta_read(Page page, ZUndoMeta *meta)
@@ -80,63 +91,32 @@ ZMetaState zundo_meta_read(Page page, ZUndoMeta *meta)
 
     if (zundo_used(page) > ZUNDO_CAPACITY || meta_crc(page) != zundo_tail(page)->crc)
         return ZMETA_DAMAGED;
-    if (zundo_tail(page)->version != ZUNDO_VERSION)
+    if (!is_known_version(zundo_tail(page)))
         return ZMETA_UNKNOWN_VERSION;
 
-    Size stamps = load_u16(contents + offsetof(ZUndoMeta, nstamps)) * sizeof(ZStamp);
+    Size fences = load_u16(contents + offsetof(ZUndoMeta, nfences)) * sizeof(ZFence);
     Size ranges = load_u16(contents + offsetof(ZUndoMeta, nranges)) * sizeof(ZPageRange);
+    Size tables = zundo_used(page) - (META_FIELDS + fences + ranges);
 
-    if (stamps > sizeof(meta->stamps) || ranges > sizeof(meta->ranges) ||
-        META_FIELDS + stamps + ranges != zundo_used(page))
+    if (fences > sizeof(meta->fences) || ranges > sizeof(meta->ranges) ||
+        tables > sizeof(meta->xmin_tables) || tables % sizeof(ZXminTable) != 0)
         return ZMETA_DAMAGED;
-    memcpy(meta, contents, META_FIELDS + stamps);
-    memcpy(meta->ranges, contents + META_FIELDS + stamps, ranges);
+    memcpy(meta, contents, META_FIELDS + fences);
+    memcpy(meta->ranges, contents + META_FIELDS + fences, ranges);
+    memcpy(meta->xmin_tables, contents + META_FIELDS + fences + ranges, tables);
+    meta->nxmin_tables = (int)(tables / sizeof(ZXminTable));
     return ZMETA_SOUND;
-}
-
-void zoverflow_init(Page page, ZXid birth, ZLink next)
-{
-    zundo_page_init(page, ZUNDO_OVERFLOW, birth);
-    *zoverflow_next(page) = next;
-    ((PageHeader)page)->pd_lower += sizeof(ZLink);
-}
-
-void zoverflow_set(Page page, int index, ZLink link)
-{
-    Assert(index <= zoverflow_nslots(page) && index < ZOVERFLOW_SLOTS);
-    if (index == zoverflow_nslots(page))
-        ((PageHeader)page)->pd_lower += sizeof(ZLink);
-    zoverflow_slots(page)[index] = link;
-    zundo_tail(page)->newest = Max(zundo_tail(page)->newest, link.xid);
-}
-
-/* A link's xid is stored as its distance from the record's, on either side; 0 means no link. */
-static char *link_put(char *to, ZLink link, ZXid own)
-{
-    if (link.xid == 0)
-        return varint_put(to, 0);
-    to = varint_put(to, link.xid <= own ? (own - link.xid) * 2 + 1 : (link.xid - own) * 2);
-    return varint_put(varint_put(to, link.block), link.recno);
-}
-
-static ZLink cursor_link(ZCursor *in, ZXid own)
-{
-    uint64 code = cursor_varint(in);
-    ZLink link = {0};
-
-    if (code != 0) {
-        link.xid = (code & 1) ? own - code / 2 : own + code / 2;
-        link.block = cursor_varint(in);
-        link.recno = cursor_varint(in);
-    }
-    return link;
 }
 
 Size zundo_encode(const ZUndoRecord *record, int distance, char *to)
 {
-    char *at = varint_put(to, record->op | record->mode << KIND_MODE_SHIFT |
-                                  (distance ? KIND_SHORT : 0) | (record->fresh ? KIND_FRESH : 0) |
-                                  (record->speculative ? KIND_SPECULATIVE : 0));
+    ZAssert(record->top != 0 && record->top <= record->xid);
+    ZAssert(distance == 0 || !record->first);
+    ZAssert(record->op == ZOP_INSERT || record->count == 1);
+    char *at = varint_put(
+        to, record->op | record->mode << KIND_MODE_SHIFT | (distance ? KIND_SHORT : 0) |
+                (record->fresh ? KIND_FRESH : 0) | (record->speculative ? KIND_SPECULATIVE : 0) |
+                (record->skip_len ? KIND_SKIP : 0) | (record->past.xid ? KIND_PAST : 0));
 
     at = varint_put(at, record->offset);
     if (distance) {
@@ -159,7 +139,13 @@ Size zundo_encode(const ZUndoRecord *record, int distance, char *to)
             at = link_put(at, record->occupant, record->xid);
         }
     }
-    Assert(at - to + sizeof(uint16) <= ZUNDO_MAX_HEADER);
+    if (record->past.xid != 0) {
+        at = xid_put(at, record->past.xid, record->xid);
+        at = varint_put(varint_put(at, record->past.xid - record->past.top), record->past.cid);
+    }
+    if (record->skip_len > 0)
+        at = blob_put(at, record->skip, record->skip_len);
+    ZAssert(at - to - record->skip_len + sizeof(uint16) <= ZUNDO_MAX_HEADER);
 
     if (record->payload_len > 0)
         memcpy(at, record->payload, record->payload_len);
@@ -205,10 +191,11 @@ Size zundo_record_space(Page page, int recno)
 
 void zundo_page_append(Page page, const char *encoded, Size len)
 {
+    ZAssert(zundo_tail(page)->kind == ZUNDO_RECORDS);
     PageHeader header = (PageHeader)page;
     ZCursor in = cursor_over(encoded, len);
 
-    Assert(zpage_gap(page) >= len + sizeof(uint16));
+    ZAssert(zpage_gap(page) >= len + sizeof(uint16));
     header->pd_upper -= len;
     memcpy(page + header->pd_upper, encoded, len);
     store_u16(page + header->pd_lower, header->pd_upper);
@@ -231,7 +218,8 @@ void zundo_page_extend(Page page, int recno, int count)
     store_u16(page + (in.end - page) - sizeof(uint16), count);
 }
 
-static void decode_full(ZCursor *in, ZUndoRecord *record)
+/* Inlined, so that the cursor stays in registers. */
+static pg_attribute_always_inline void decode_full(ZCursor *in, ZUndoRecord *record)
 {
     record->distance = 0;
     record->xid = cursor_varint(in);
@@ -302,6 +290,15 @@ bool zundo_decode(ZUndoDecoder *decoder, int recno, ZUndoRecord *record)
         decode_full(&in, record);
     else if (!decode_short(decoder, recno, cursor_varint(&in), record))
         return false;
+    record->past.xid = record->skip_len = 0;
+    if (unlikely(kind & KIND_PAST)) {
+        record->past.xid = cursor_xid(&in, record->xid);
+        record->past.top = record->past.xid - cursor_varint(&in);
+        record->past.cid = cursor_varint(&in);
+        record->max_cid = InvalidCommandId;
+    }
+    if (kind & KIND_SKIP)
+        record->skip = cursor_blob(&in, &record->skip_len);
     if (in.bad)
         return false;
 

@@ -10,7 +10,7 @@
 #include "datatype/timestamp.h"
 
 #define ZUNDO_MAGIC 0x7a75
-#define ZUNDO_VERSION 1
+#define ZUNDO_VERSION 2
 #define ZUNDO_META_BLOCK 0
 
 typedef enum ZUndoPageKind {
@@ -29,11 +29,11 @@ typedef struct ZUndoTail {
 } ZUndoTail;
 
 /* Snapshots that miss a committed xid up to `bound` cannot read the table. */
-typedef struct ZStamp {
+typedef struct ZFence {
     ZXid bound;
     Oid relid; /* 0 for all tables */
     uint32 reserved;
-} ZStamp;
+} ZFence;
 
 /* Table pages that kept aborted changes when the mark passed them. Nobody may read them. */
 typedef struct ZPageRange {
@@ -43,20 +43,36 @@ typedef struct ZPageRange {
     BlockNumber count;
 } ZPageRange;
 
-/* On the page and in WAL, the used entries of the two lists follow each other directly. */
+/* A table whose writers store their xid in the row. */
+typedef struct ZXminTable {
+    ZXid baseline; /* what a row without one reports; 0 while that is being chosen */
+    Oid relid;     /* 0 for all tables that have no entry of their own */
+    uint32 reserved;
+} ZXminTable;
+
+/* On the page and in WAL, the used entries of the three lists follow each other directly. */
 typedef struct ZUndoMeta {
     ZXid mark;       /* xids below are visible to all, and their aborted records rolled back */
     ZXid lost;       /* records of xids below may have been discarded by force */
     ZXid after_loss; /* assigned only after every lost transaction had ended */
     TimestampTz lost_time;
-    BlockNumber length; /* every block below has been set up, so one of zeroes is damaged */
-    uint32 reserved;
+    BlockNumber length;  /* every block below has been set up, so one of zeroes is damaged */
+    uint16 unswept;      /* undo may be missing, so the mark waits for a sweep */
+    uint16 has_standbys; /* so the mark waits for them after a restart */
     uint32 lost_by_user; /* or else by the cap */
-    uint16 nstamps;
+    uint16 nfences;
     uint16 nranges;
-    ZStamp stamps[64];
+    ZFence fences[64];
     ZPageRange ranges[440];
+    int nxmin_tables; /* not stored: they fill the rest */
+    ZXminTable xmin_tables[128];
 } ZUndoMeta;
+
+/* The last two lists share the page. One place is held back, for the entry of all tables. */
+static inline bool zundo_meta_has_room(const ZUndoMeta *meta)
+{
+    return meta->nranges + meta->nxmin_tables < (int)lengthof(meta->ranges);
+}
 
 typedef enum ZMetaState {
     ZMETA_SOUND,
@@ -64,13 +80,17 @@ typedef enum ZMetaState {
     ZMETA_UNKNOWN_VERSION
 } ZMetaState;
 
-/* An overflow page is an array of links: the next overflow page, then the slots. */
 #define ZUNDO_CAPACITY (BLCKSZ - SizeOfPageHeaderData - sizeof(ZUndoTail))
-#define ZOVERFLOW_SLOTS ((int)(ZUNDO_CAPACITY / sizeof(ZLink)) - 1)
 
 /* A records page has a 2-byte offset for each record; the records grow down from the tail. */
 #define ZUNDO_MAX_HEADER 128
 #define ZUNDO_MAX_PAYLOAD (ZUNDO_CAPACITY - sizeof(uint16) - ZUNDO_MAX_HEADER)
+
+typedef struct ZPastChange {
+    ZXid xid;
+    ZXid top;
+    CommandId cid;
+} ZPastChange;
 
 typedef struct ZUndoRecord {
     ZOp op;
@@ -99,6 +119,13 @@ typedef struct ZUndoRecord {
     uint64 cid_since;  /* change number at which max_cid was reached */
     ZLink occupant;    /* the slot's previous transaction */
 
+    /* The change of another transaction that a table rewrite repeats here; xid 0 if none. */
+    ZPastChange past;
+
+    /* Ways past the records before this one; see undo/skip.h. Most records have none. */
+    const char *skip;
+    Size skip_len;
+
     /* update: a patch; move: the new TID; speculative insert: the token */
     const char *payload;
     Size payload_len;
@@ -119,24 +146,16 @@ static inline int zundo_nrecords(Page page)
     return (int)(zundo_used(page) / sizeof(uint16));
 }
 
-static inline ZLink *zoverflow_next(Page page)
-{
-    return (ZLink *)PageGetContents(page);
-}
-
-static inline ZLink *zoverflow_slots(Page page)
-{
-    return zoverflow_next(page) + 1;
-}
-
-static inline int zoverflow_nslots(Page page)
-{
-    return (int)(zundo_used(page) / sizeof(ZLink)) - 1;
-}
-
 static inline bool zundo_record_names(const ZUndoRecord *record, OffsetNumber offset)
 {
     return offset >= record->offset && offset < record->offset + record->count;
+}
+
+/* In whose name the record stands. */
+static inline ZPastChange zundo_author(const ZUndoRecord *record)
+{
+    return unlikely(record->past.xid != 0) ? record->past
+                                           : (ZPastChange){record->xid, record->top, record->cid};
 }
 
 /*
@@ -161,15 +180,6 @@ extern ZMetaState zundo_meta_read(Page page, ZUndoMeta *meta);
 
 /* Makes a meta page of `len` bytes of contents. */
 extern void zundo_meta_restore(Page page, const char *contents, Size len);
-extern void zoverflow_init(Page page, ZXid birth, ZLink next);
-/* Whether the page is the one that `link` was made for. A later use of the block is born higher. */
-static inline bool zoverflow_is_at(Page page, ZLink link)
-{
-    return zundo_page_is(page, ZUNDO_OVERFLOW) && zundo_tail(page)->birth <= link.xid &&
-           zoverflow_nslots(page) >= 0;
-}
-
-extern void zoverflow_set(Page page, int index, ZLink link);
 
 /*
  * Encodes a record into `to`. With a `distance`, it takes the short form, which borrows all but the

@@ -1,14 +1,19 @@
+/*
+ * Reading the meta page, improvising a damaged one, and changing its lists.
+ */
 #include "undo/meta.h"
 
 #include "shared/damage.h"
 #include "shared/dbstats.h"
 #include "shared/xid8.h"
 
+#include "access/xlog.h"
 #include "utils/timestamp.h"
 
 /*
  * Every table of the database depends on this page, so its loss must not be fatal. A lower mark is
- * safe while pg_xact reaches back to it, and the undo above it that is gone counts as lost.
+ * safe while pg_xact reaches back to it, and the undo above it that is gone counts as lost. If no
+ * other block is left, aborted records may have gone too, so nothing is excused as lost.
  */
 static void improvise(ZUndo *undo, Page page)
 {
@@ -26,7 +31,8 @@ static void improvise(ZUndo *undo, Page page)
     meta->mark = Max(zundo_mark(undo), zxid_widen(undo->frozen_xid));
 
     meta->length = damaged ? length : 0;
-    if (damaged) {
+    meta->unswept = undo->space ? undo->space->unswept != 0 : damaged;
+    if (length > 1) {
         meta->lost = meta->after_loss = zxid_next();
         meta->lost_time = GetCurrentTimestamp();
     }
@@ -38,7 +44,7 @@ static Buffer lock_and_read(ZUndo *undo, int mode)
         ReadBufferExtended(undo->file, MAIN_FORKNUM, ZUNDO_META_BLOCK, RBM_ZERO_ON_ERROR, NULL);
     Page page = BufferGetPage(buffer);
 
-    LockBuffer(buffer, mode);
+    zlock_page(buffer, mode, ZRANK_META_PAGE);
     if (undo->space)
         undo->lists_seen = pg_atomic_read_u32(&undo->space->lists);
     switch (zundo_meta_read(page, &undo->meta)) {
@@ -64,14 +70,25 @@ const ZUndoMeta *zmeta_read(ZUndo *undo)
     undo->has_meta_page =
         undo->has_meta_page || smgrnblocks(RelationGetSmgr(undo->file), MAIN_FORKNUM) > 0;
     if (undo->has_meta_page)
-        UnlockReleaseBuffer(lock_and_read(undo, BUFFER_LOCK_SHARE));
+        zrelease_page(lock_and_read(undo, BUFFER_LOCK_SHARE));
     else
         undo->meta.mark = zxid_widen(undo->frozen_xid);
     return &undo->meta;
 }
 
+void zmeta_follow_replay(ZUndo *undo)
+{
+    uint32 replayed = pg_atomic_read_u32(&zheap_shmem->metas_replayed);
+
+    /* After a promotion the page changes with no replay. */
+    if (replayed != undo->replays_seen || !RecoveryInProgress())
+        zmeta_read(undo);
+    undo->replays_seen = replayed;
+}
+
 Buffer zmeta_lock(ZUndo *undo)
 {
+    ZAssert(undo->space != NULL);
     return lock_and_read(undo, BUFFER_LOCK_EXCLUSIVE);
 }
 
@@ -93,6 +110,7 @@ void zmeta_refuse_quarantined(const ZUndoMeta *meta, Relation table, BlockNumber
 
 bool zmeta_add_quarantine(ZUndoMeta *meta, Oid tablespace, Oid file, BlockNumber block)
 {
+    ZAssert(zlock_holds_exclusive(ZRANK_META_PAGE));
     for (ZPageRange *range = meta->ranges; range < meta->ranges + meta->nranges; range++) {
         if (range->file == file && range->tablespace == tablespace &&
             (block == range->first + range->count || block + 1 == range->first)) {
@@ -101,48 +119,51 @@ bool zmeta_add_quarantine(ZUndoMeta *meta, Oid tablespace, Oid file, BlockNumber
             return true;
         }
     }
-    if (meta->nranges == lengthof(meta->ranges))
+    if (!zundo_meta_has_room(meta))
         return false;
     meta->ranges[meta->nranges++] = (ZPageRange){tablespace, file, block, 1};
     return true;
 }
 
-void zmeta_add_stamp(ZUndoMeta *meta, Oid relid, ZXid bound)
+void zmeta_add_fence(ZUndoMeta *meta, Oid relid, ZXid bound)
 {
-    for (ZStamp *stamp = meta->stamps; stamp < meta->stamps + meta->nstamps; stamp++) {
-        if (stamp->relid == relid) {
-            stamp->bound = Max(stamp->bound, bound);
+    ZAssert(zlock_holds_exclusive(ZRANK_META_PAGE));
+    for (ZFence *fence = meta->fences; fence < meta->fences + meta->nfences; fence++) {
+        if (fence->relid == relid) {
+            fence->bound = Max(fence->bound, bound);
             return;
         }
     }
     /* A snapshot that has lost this many tables loses all. */
-    if (meta->nstamps == lengthof(meta->stamps)) {
-        while (meta->nstamps > 0) {
-            meta->nstamps--;
-            bound = Max(bound, meta->stamps[meta->nstamps].bound);
+    if (meta->nfences == lengthof(meta->fences)) {
+        while (meta->nfences > 0) {
+            meta->nfences--;
+            bound = Max(bound, meta->fences[meta->nfences].bound);
         }
         relid = InvalidOid;
     }
-    meta->stamps[meta->nstamps++] = (ZStamp){.bound = bound, .relid = relid};
+    meta->fences[meta->nfences++] = (ZFence){.bound = bound, .relid = relid};
 }
 
-ZXid zmeta_stamp_of(const ZUndoMeta *meta, Oid relid)
+ZXid zmeta_fence_of(const ZUndoMeta *meta, Oid relid)
 {
     ZXid bound = 0;
 
-    for (const ZStamp *stamp = meta->stamps; stamp < meta->stamps + meta->nstamps; stamp++)
-        if (stamp->relid == relid || !OidIsValid(stamp->relid))
-            bound = Max(bound, stamp->bound);
+    for (const ZFence *fence = meta->fences; fence < meta->fences + meta->nfences; fence++)
+        if (fence->relid == relid || !OidIsValid(fence->relid))
+            bound = Max(bound, fence->bound);
     return bound;
 }
 
 void zmeta_raise_mark(ZUndoMeta *meta, ZXid mark)
 {
+    ZAssert(zlock_holds_exclusive(ZRANK_META_PAGE));
+    ZAssert(mark <= zxid_next());
     int kept = 0;
 
     meta->mark = Max(meta->mark, mark);
-    for (int i = 0; i < meta->nstamps; i++)
-        if (meta->stamps[i].bound >= meta->mark)
-            meta->stamps[kept++] = meta->stamps[i];
-    meta->nstamps = kept;
+    for (int i = 0; i < meta->nfences; i++)
+        if (meta->fences[i].bound >= meta->mark)
+            meta->fences[kept++] = meta->fences[i];
+    meta->nfences = kept;
 }

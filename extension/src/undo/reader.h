@@ -1,10 +1,14 @@
 /*
- * Following links into undo. The caller holds the lock of the table page that they start from.
+ * Following links into undo.
+ *
+ * While the table page that a link came from is locked, a discarded record is one that everyone
+ * sees. Afterwards it may also be one that was rolled back.
  */
 #ifndef ZHEAP_UNDO_READER_H
 #define ZHEAP_UNDO_READER_H
 
 #include "shared/damage.h"
+#include "undo/overflow.h"
 #include "undo/store.h"
 
 typedef enum ZUndoFound {
@@ -22,6 +26,9 @@ typedef struct ZUndoReader {
     ZUndoDecoder decoder;
 } ZUndoReader;
 
+/* By this process, since it started. */
+extern uint64 zundo_records_read;
+
 static inline void zundo_reader_open(ZUndoReader *reader, ZUndo *undo, Relation table,
                                      BlockNumber table_block)
 {
@@ -34,12 +41,12 @@ static inline void zundo_reader_open(ZUndoReader *reader, ZUndo *undo, Relation 
 static inline void zundo_reader_close(ZUndoReader *reader)
 {
     if (BufferIsValid(reader->buffer))
-        UnlockReleaseBuffer(reader->buffer);
+        zrelease_page(reader->buffer);
     reader->buffer = InvalidBuffer;
 }
 
 /* Whether `link` leads to the record that this backend appended last. */
-static inline bool zundo_is_last(ZUndo *undo, ZLink link)
+static inline bool zundo_is_last(const ZUndo *undo, ZLink link)
 {
     return link.xid == undo->last_link.xid && link.block == undo->last_link.block &&
            link.recno == undo->last_link.recno;
@@ -47,7 +54,7 @@ static inline bool zundo_is_last(ZUndo *undo, ZLink link)
 
 /*
  * The record must have a change number less than `below`, which keeps a damaged chain from looping.
- * Its payload is valid until the next call.
+ * Its payload and skip are valid until the next call.
  */
 extern ZUndoFound zundo_read(ZUndoReader *reader, ZLink link, uint64 below, ZUndoRecord *record);
 

@@ -5,6 +5,7 @@
 #ifndef ZHEAP_UNDO_SPACE_H
 #define ZHEAP_UNDO_SPACE_H
 
+#include "shared/locks.h"
 #include "shared/shmem.h"
 #include "undo/format.h"
 
@@ -41,6 +42,18 @@ typedef struct ZSweep {
     BlockNumber block;
 } ZSweep;
 
+#define ZHOLD_SAMPLES 32
+
+/* The recent past of the horizon, which the mark follows while standbys are attached. */
+typedef struct ZStandbyHold {
+    bool has_begun; /* since the server started */
+    int count;
+    struct {
+        TimestampTz time;
+        ZXid horizon;
+    } samples[ZHOLD_SAMPLES]; /* newest first */
+} ZStandbyHold;
+
 typedef struct ZUndoSpace {
     ZSharedKey key;
 
@@ -50,6 +63,10 @@ typedef struct ZUndoSpace {
     pg_atomic_uint32 closings; /* of all open blocks at once; written under `lock` */
     pg_atomic_uint32 lists;    /* counts changes to the meta page's lists */
     XLogRecPtr meta_lsn;
+    bool meta_written;               /* since the server started */
+    pg_atomic_uint64 standby_floor;  /* the mark stays at or below this for standbys; 0 if not */
+    pg_atomic_uint64 pruned_lsn;     /* compaction has relied on asynchronous commits up to here */
+    pg_atomic_uint64 cleanup_logged; /* the highest bound that zlog_cleanup has logged */
     char padding[PG_CACHE_LINE_SIZE];
 
     LWLock file_lock; /* for changing the file's length; taken before `lock` */
@@ -58,6 +75,7 @@ typedef struct ZUndoSpace {
     bool wants_worker; /* even with no block in use */
     BlockNumber nblocks;
     BlockNumber nused;
+    BlockNumber nclean;
     BlockNumber first_free; /* no block below is free */
     BlockNumber high_water; /* above the highest block allocated since it was last reset */
     BlockNumber capacity;
@@ -66,17 +84,23 @@ typedef struct ZUndoSpace {
 
     ZRollbackProgress rollbacks[ZROLLBACKS_TRACKED];
 
-    ZSweep sweep;                  /* under the discard lock instead */
-    TimestampTz last_warning_time; /* not locked: a second warning does no harm */
+    /* Under the discard lock instead. */
+    ZXid unswept; /* undo of xids up to this may be missing without a trace; 0 if none is */
+    ZSweep sweep;
+    ZStandbyHold hold;
+    bool has_noted_tables; /* for purge, since the server started */
+
+    /* Not locked: a second warning or an early visit does no harm. */
+    TimestampTz last_warning_time;
+    TimestampTz last_visit_time; /* of a worker */
+    BlockNumber used_after_visit;
 } ZUndoSpace;
 
-struct ZUndo;
+/* Finds or makes the entry for an undo file. It is of no use until it is `loaded`. */
+extern ZUndoSpace *zspace_attach(Relation file);
 
-/* Sets up the blocks from `old` on, if any, and records the new length. It is wal/'s to supply. */
-extern void (*zspace_log_length)(struct ZUndo *undo, BlockNumber old, BlockNumber length);
-
-/* Finds or makes the entry for an undo file. `meta` is what its meta page says. */
-extern ZUndoSpace *zspace_attach(Relation file, const ZUndoMeta *meta);
+/* Fills the entry from the meta page, unless someone else has. `emptied` asks for a sweep. */
+extern void zspace_load(ZUndoSpace *space, Relation file, const ZUndoMeta *meta, bool emptied);
 
 /* The caller holds `lock`. */
 static inline ZUndoBlock *zspace_blocks(ZUndoSpace *space)
@@ -85,12 +109,17 @@ static inline ZUndoBlock *zspace_blocks(ZUndoSpace *space)
 }
 
 /*
- * Takes the lowest free block, which stays in use while `xid` is at or above the mark. A block
- * for records, asked for with `closings`, closes the backend's previous one, and is open while
- * `closings` keeps the value given.
+ * Takes the lowest free block, or returns InvalidBlockNumber. The block stays in use while `xid` is
+ * at or above the mark. Ask for a block of records with `closings`: that closes the backend's last
+ * one, and the new one is open for as long as the space's `closings` keeps the value stored there.
  */
-extern BlockNumber zspace_allocate(struct ZUndo *undo, ZXid xid, uint32 *closings);
+extern BlockNumber zspace_take_free(ZUndoSpace *space, ZXid xid, uint32 *closings);
 
+/* These follow a change of the file's length. Hold `file_lock`. */
+extern void zspace_add_blocks(ZUndoSpace *space, BlockNumber count);
+extern void zspace_drop_free_end(ZUndoSpace *space, BlockNumber keep);
+
+/* Stops every backend from adding to the block that it has open. */
 extern void zspace_close_all(ZUndoSpace *space);
 /* A copy of the block's entry, with no flags if it is free or not there. */
 extern ZUndoBlock zspace_entry(ZUndoSpace *space, BlockNumber block);
@@ -112,17 +141,22 @@ extern void zspace_update(ZUndoSpace *space, BlockNumber block, const ZUndoBlock
 /* Returns what the entry was. */
 extern ZUndoBlock zspace_free(ZUndoSpace *space, BlockNumber block);
 
-/* Gives free blocks at the end back to the file system, keeping at least `keep` blocks. */
-extern void zspace_shrink(struct ZUndo *undo, BlockNumber keep);
-
 /* Returns and resets `high_water`. */
 extern BlockNumber zspace_take_high_water(ZUndoSpace *space);
 
-/* Waits until every backend that may have decided to pin a block by an older mark has done so. */
+/* Waits for the backends that have looked at an older mark, and have yet to pin their block. */
 extern void zspace_wait_for_pins(void);
 
-/* A list of ZSharedKey copies: all entries, or those that need a worker. */
-extern List *zspace_list(bool needing_worker);
+/* What the launcher needs to know of an entry. */
+typedef struct ZSpaceSummary {
+    ZSharedKey key;
+    bool has_work;
+    TimestampTz last_visit_time;
+    int64 growth; /* of the blocks in use, since then */
+} ZSpaceSummary;
+
+/* A list of ZSpaceSummary, for all databases. */
+extern List *zspace_list(void);
 extern void zspace_remove(const ZSharedKey *key);
 
 #endif

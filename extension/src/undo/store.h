@@ -4,6 +4,7 @@
 #ifndef ZHEAP_UNDO_STORE_H
 #define ZHEAP_UNDO_STORE_H
 
+#include "undo/file.h"
 #include "undo/space.h"
 
 #define ZUNDO_LOGGED_NAME "undo"
@@ -19,6 +20,8 @@ typedef struct ZUndo {
     ZUndoKind kind;
     TransactionId frozen_xid; /* the file's relfrozenxid, which is no newer than the mark */
     bool valid;
+    bool has_meta_page;
+    bool meta_damaged;
     bool cap_checked; /* since the last page was taken */
 
     /* Not from the relcache, so that it can be used under buffer locks. */
@@ -34,6 +37,9 @@ typedef struct ZUndo {
     ZXid tail_birth;
     ZXid tail_newest;
 
+    /* The overflow page that this backend adds segments to. Its xid is 0 if there is none. */
+    ZLink segments;
+
     /* The last record appended, without its payload. */
     ZLink last_link;
     ZUndoRecord last;
@@ -44,10 +50,8 @@ typedef struct ZUndo {
     ZXid temp_newest;
 
     /* The meta page, as last read. */
-    bool has_meta_page;
-    bool meta_damaged;
     uint32 lists_seen;
-    TimestampTz meta_read_in; /* on a standby, the start of the transaction that read it */
+    uint32 replays_seen;
     ZUndoMeta meta;
 } ZUndo;
 
@@ -57,6 +61,21 @@ typedef struct ZUndo {
  */
 extern ZUndo *zundo_for(Relation table);
 extern ZUndo *zundo_open(ZUndoKind kind, bool missing_ok);
+
+/* For work on the file that holds no table's lock. Until the transaction ends, it cannot move. */
+extern ZUndo *zundo_open_locked(ZUndoKind kind);
+
+/*
+ * A transaction that moves undo to another tablespace keeps to the old file, whatever the catalog
+ * says, because an abort would remove the new one. zundo_end_move returns where the catalog has it,
+ * after which the store cannot be opened until zundo_forget_moves, at the transaction's end.
+ */
+extern void zundo_begin_move(ZUndoKind kind);
+extern bool zundo_end_move(ZUndoKind kind, ZUndo **undo, RelFileLocator *target);
+extern void zundo_forget_moves(void);
+
+/* The free space of the store's volume, in bytes. */
+extern uint64 zundo_free_bytes(ZUndo *undo);
 
 /* The temporary store, or NULL if this backend has not used it. */
 extern ZUndo *zundo_temp(void);
@@ -78,12 +97,5 @@ extern BlockNumber zundo_length(ZUndo *undo);
 
 /* As zbuffer_copy. Returns false if the file has no such block. */
 extern bool zundo_copy_block(ZUndo *undo, BlockNumber block, PGIOAlignedBlock *copy);
-
-/* Returns a free page, locked. `xid` must be of the current transaction. */
-extern Buffer zundo_new_page(ZUndo *undo, ZXid xid, ZUndoPageKind kind);
-
-/* A relation for buffer access to a file, without the relcache. */
-extern Relation zfile_open(RelFileLocator locator, char persistence, Oid relid, const char *name);
-extern void zfile_close(Relation file);
 
 #endif

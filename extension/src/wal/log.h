@@ -1,6 +1,8 @@
 /*
- * Every change to a table or undo page goes through one of these. Each takes exclusively locked
- * buffers, makes the change in a critical section, logs it, and leaves the buffers locked.
+ * Writing WAL. Every change to a table or undo page goes through one of these. Those that take
+ * buffers need them locked exclusively, make the change in a critical section, log it, and leave
+ * them locked unless they say otherwise. So whatever can fail, allocate or lock is for the caller
+ * to do beforehand.
  */
 #ifndef ZHEAP_WAL_LOG_H
 #define ZHEAP_WAL_LOG_H
@@ -23,6 +25,9 @@ typedef struct ZLoggedEdit {
     int overflow_index;
 
     Buffer map; /* if the page stops being all-visible */
+
+    /* Has data if logical decoding is to read this insert; see page/padding.h. */
+    ZImage padding;
 } ZLoggedEdit;
 
 extern void zlog_edit(const ZLoggedEdit *change);
@@ -32,7 +37,10 @@ extern void zlog_run(Relation table, Buffer buffer, const char *edits, Size len,
                      const ZUndoRun *run);
 
 extern void zlog_init(Relation table, Buffer buffer, int nslots);
-extern void zlog_confirm(Relation table, Buffer buffer, OffsetNumber offset, bool succeeded);
+
+/* `decoded` says that logical decoding has read the speculative insert. */
+extern void zlog_confirm(Relation table, Buffer buffer, OffsetNumber offset, bool succeeded,
+                         bool decoded);
 
 /* `result` is the page as the plan leaves it. A standby cancels snapshots that need `conflict`. */
 extern void zlog_prune(Relation table, Buffer buffer, Page result, const ZPrunePlan *plan,
@@ -42,9 +50,9 @@ extern void zlog_prune(Relation table, Buffer buffer, Page result, const ZPruneP
 extern void zlog_rollback(Relation table, Buffer buffer, Page result, const char *steps, Size len,
                           ZUndo *undo, Buffer overflow, ZWalSlot slot);
 
-/* Puts a new overflow page at the front of the table page's list. */
-extern void zlog_overflow(Relation table, Buffer buffer, ZUndo *undo, Buffer overflow,
-                          ZWalOverflow start);
+/* Adds a segment to `overflow`, as zoverflow_add does, and makes it the table page's first. */
+extern void zlog_segment(Relation table, Buffer buffer, ZUndo *undo, Buffer overflow,
+                         ZWalSegment segment, const ZLink *links, int count);
 
 /* The server's own record leaves the page's LSN alone, which would hide it from changed_blocks. */
 extern void zlog_all_visible(Relation table, Buffer buffer);
@@ -60,10 +68,19 @@ extern void zlog_wipe_block(ZUndo *undo, BlockNumber block);
 /* Writes `undo->meta` to the page from zmeta_lock, tells the other backends, and releases it. */
 extern void zlog_meta(ZUndo *undo, Buffer buffer);
 
-/* Serves zspace_log_length. */
-extern void zlog_length(ZUndo *undo, BlockNumber old, BlockNumber length);
+/*
+ * Announces that the next changes will let readers pass by what transactions up to `bound` did, all
+ * of which have ended. A standby's snapshots that miss one can then read no zheap table.
+ */
+extern void zlog_cleanup(ZUndo *undo, ZXid bound);
+
+/* Only raises the LSN of a logged B-tree's page, which the caller has locked exclusively. */
+extern void zlog_leaf(Buffer leaf);
 
 /* For logical decoding only. Either tuple may be NULL. */
 extern void zlog_logical(Relation table, ZOp op, HeapTuple old_tuple, HeapTuple new_tuple);
+
+/* Likewise, a part of a value to which the next such row points. */
+extern void zlog_chunk(Relation toast, HeapTuple chunk);
 
 #endif

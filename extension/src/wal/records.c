@@ -1,10 +1,7 @@
 /*
- * Encoding of WAL records, and the resource manager that describes and masks them.
+ * The parts of WAL records that both logging and redo must encode or apply in the same way.
  */
 #include "wal/records.h"
-
-#include "access/bufmask.h"
-#include "access/xlog_internal.h"
 
 #define EDIT_OP_MASK 0x07
 #define EDIT_SAME_XID 0x08
@@ -28,11 +25,12 @@ Size zwal_encode_edit(const ZEdit *edit, char *to)
     at = varint_put(at, edit->link.recno);
     if (edit->committed)
         at = varint_put(at, edit->committed);
+    ZAssert(at + VARINT_MAX - to <= ZWAL_EDIT_HEADER);
     return varint_put(at, edit->len) - to;
 }
 
-/* `page` and `undo_block` supply what the encoding leaves out. */
-static inline bool decode_edit(ZCursor *in, Page page, BlockNumber undo_block, ZEdit *edit)
+/* Leaves out the link's block, and with `same_xid` its xid. */
+static inline void decode_edit(ZCursor *in, ZEdit *edit)
 {
     uint64 kind = cursor_varint(in);
 
@@ -42,15 +40,30 @@ static inline bool decode_edit(ZCursor *in, Page page, BlockNumber undo_block, Z
     edit->raises_overflow = (kind & EDIT_RAISES_OVERFLOW) != 0;
     edit->offset = cursor_varint(in);
     edit->slot = (int)cursor_varint(in) - 1;
-    if (edit->slot >= zpage_nslots(page) || (edit->same_xid && edit->slot == ZEDIT_NO_SLOT))
-        return false;
-    edit->link.xid = edit->same_xid ? zpage_slots(page)[edit->slot].xid : cursor_varint(in);
-    edit->link.block = undo_block;
+    edit->link.xid = edit->same_xid ? 0 : cursor_varint(in);
     edit->link.recno = cursor_varint(in);
     edit->link.flags = (kind & EDIT_PROXY) ? ZLINK_PROXY : 0;
     edit->committed = (kind & EDIT_COMMITTED) ? cursor_varint(in) : 0;
     edit->data = cursor_blob(in, &edit->len);
-    return !in->bad && (edit->op == ZOP_INSERT || zpage_has_row(page, edit->offset));
+}
+
+static inline bool suits(Page page, const ZEdit *edit)
+{
+    bool has_slot = edit->slot != ZEDIT_NO_SLOT && edit->slot < zpage_nslots(page);
+    bool adds_slot = edit->slot == zpage_nslots(page) && zpage_gap(page) >= sizeof(ZLink);
+
+    return (has_slot || (!edit->same_xid && (adds_slot || edit->slot == ZEDIT_NO_SLOT))) &&
+           (edit->op == ZOP_INSERT || zpage_has_row(page, edit->offset));
+}
+
+ZEdit zwal_read_insert(ZCursor in)
+{
+    ZEdit edit = {0};
+
+    decode_edit(&in, &edit);
+    if (in.bad || edit.op != ZOP_INSERT)
+        ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED), errmsg("zheap WAL record has no insert"));
+    return edit;
 }
 
 void zwal_apply_edits(Page page, ZCursor in, BlockNumber undo_block)
@@ -58,9 +71,13 @@ void zwal_apply_edits(Page page, ZCursor in, BlockNumber undo_block)
     while (cursor_more(&in)) {
         ZEdit edit;
 
-        if (!decode_edit(&in, page, undo_block, &edit))
+        decode_edit(&in, &edit);
+        if (in.bad || !suits(page, &edit))
             ereport(PANIC, errcode(ERRCODE_DATA_CORRUPTED),
                     errmsg("zheap WAL record does not suit its page"));
+        edit.link.block = undo_block;
+        if (edit.same_xid)
+            edit.link.xid = zpage_slots(page)[edit.slot].xid;
         zedit_apply(page, &edit);
     }
 }
@@ -73,63 +90,32 @@ char *zwal_put_revert(char *to, const ZUndoRecord *record)
     return blob_put(to, record->payload, record->op == ZOP_UPDATE ? record->payload_len : 0);
 }
 
+#define VM_BLOCKS_PER_BYTE (BITS_PER_BYTE / BITS_PER_HEAPBLOCK)
+#define VM_BLOCKS_PER_PAGE ((BLCKSZ - MAXALIGN(SizeOfPageHeaderData)) * VM_BLOCKS_PER_BYTE)
+
 void zwal_clear_vm_bits(Page map, BlockNumber block)
 {
-    const int per_byte = BITS_PER_BYTE / BITS_PER_HEAPBLOCK;
-    BlockNumber index = block % ((BLCKSZ - MAXALIGN(SizeOfPageHeaderData)) * per_byte);
+    BlockNumber index = block % VM_BLOCKS_PER_PAGE;
 
-    ((uint8 *)PageGetContents(map))[index / per_byte] &=
-        ~(VISIBILITYMAP_VALID_BITS << (index % per_byte * BITS_PER_HEAPBLOCK));
+    ((uint8 *)PageGetContents(map))[index / VM_BLOCKS_PER_BYTE] &=
+        ~(VISIBILITYMAP_VALID_BITS << (index % VM_BLOCKS_PER_BYTE * BITS_PER_HEAPBLOCK));
 }
 
-static const char *identify(uint8 info)
+BlockNumber zwal_skip_vm_bits(Page map, BlockNumber block)
 {
-    static const char *const names[] = {"EDIT",     "INIT", "ROLLBACK", "PRUNE",  "CONFIRM",
-                                        "OVERFLOW", "META", "LOGICAL",  "VISIBLE"};
+    const BlockNumber per_word = sizeof(uint64) * VM_BLOCKS_PER_BYTE;
+    const uint64 *words = (const uint64 *)PageGetContents(map);
+    BlockNumber index = block % VM_BLOCKS_PER_PAGE;
+    BlockNumber end = index - index % per_word;
 
-    return (Size)(info >> 4) < lengthof(names) ? names[info >> 4] : NULL;
+    while (end < VM_BLOCKS_PER_PAGE && words[end / per_word] == UINT64_MAX)
+        end += per_word;
+    return block + (end > index ? end - index : 1);
 }
 
-static void describe(StringInfo out, XLogReaderState *record)
+void zwal_describe_edits(StringInfo out, ZCursor in)
 {
-    uint8 kind = XLogRecGetInfo(record) & ~XLR_INFO_MASK;
-    Size len;
+    ZOp op = cursor_varint(&in) & EDIT_OP_MASK;
 
-    if (kind == ZWAL_EDIT && XLogRecHasBlockRef(record, ZWAL_TABLE) &&
-        XLogRecGetBlock(record, ZWAL_TABLE)->has_data) {
-        const char *data = XLogRecGetBlockData(record, ZWAL_TABLE, &len);
-        ZCursor in = cursor_over(data, len);
-        ZOp op = cursor_varint(&in) & EDIT_OP_MASK;
-
-        appendStringInfo(out, "%s off %u", zop_name(op), (unsigned)cursor_varint(&in));
-    } else if (kind == ZWAL_META) {
-        ZUndoMeta meta;
-
-        memcpy(&meta, XLogRecGetData(record), offsetof(ZUndoMeta, stamps));
-        appendStringInfo(out, "mark " UINT64_FORMAT " lost " UINT64_FORMAT, meta.mark, meta.lost);
-    }
-}
-
-static void mask(char *page, BlockNumber block)
-{
-    mask_page_lsn_and_checksum(page);
-    /* A visibility map page has no special space, and its bits lie in the gap. */
-    if (PageGetSpecialSize(page) == 0)
-        return;
-    mask_unused_space(page);
-}
-
-void zwal_register(void)
-{
-    static RmgrData manager = {
-        .rm_name = "zheap",
-        .rm_redo = zwal_redo,
-        .rm_desc = describe,
-        .rm_identify = identify,
-        .rm_cleanup = zwal_end_redo,
-        .rm_mask = mask,
-        .rm_decode = zwal_decode,
-    };
-
-    RegisterCustomRmgr(ZHEAP_RMGR_ID, &manager);
+    appendStringInfo(out, "%s off %u", zop_name(op), (unsigned)cursor_varint(&in));
 }

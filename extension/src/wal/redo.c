@@ -3,9 +3,14 @@
  * images, newer already, or gone. Pages are locked in the order of normal running (table page,
  * overflow page, undo page) and held to the end, so a standby's reader sees all or nothing.
  */
+#include "wal/redo.h"
+
+#include "shared/settling.h"
 #include "shared/stop.h"
+#include "shared/xid8.h"
 #include "undo/space.h"
 #include "wal/records.h"
+#include "wal/standby.h"
 
 #include "access/xlogutils.h"
 #include "storage/freespace.h"
@@ -55,6 +60,7 @@ static void take(ZCursor *in, void *to, Size len)
 /* Locks the block, if the record has it. Returns the page if the record must be applied to it. */
 static Page page_to_redo(Redo *redo, int id)
 {
+    ZAssert(!BufferIsValid(redo->buffers[id]));
     XLogReaderState *record = redo->record;
     Buffer *buffer = &redo->buffers[id];
 
@@ -171,7 +177,7 @@ static void redo_rollback(Redo *redo)
             Size len;
             const char *payload = cursor_blob(&in, &len);
 
-            expect(!in.bad && zpage_revert(page, op, offset, count, payload, len));
+            expect(!in.bad && zpage_roll_back(page, op, offset, count, payload, len));
         }
         if (slot.index != ZEDIT_NO_SLOT)
             zpage_slots(page)[slot.index] = slot.link;
@@ -189,14 +195,20 @@ static void redo_prune(Redo *redo)
         compat_resolve_conflict(conflict,
                                 compat_block_locator(XLogRecGetBlock(record, ZWAL_TABLE)));
 
+    ZCursor in = data_of(record, ZWAL_TABLE);
+    bool has_plan = cursor_more(&in);
+    ZPrunePlan plan;
+
+    take(&in, &plan, Min((Size)(in.end - in.at), sizeof(plan)));
+    /* With a full-page image there is no telling what changes. */
+    if (!has_plan || zprune_plan_has(&plan, ZPRUNE_SETTLE))
+        zsettling_announce(compat_block_locator(XLogRecGetBlock(record, ZWAL_TABLE)).relNumber);
+
     Page page = page_to_redo(redo, ZWAL_TABLE);
 
     if (page != NULL) {
-        ZCursor in = data_of(record, ZWAL_TABLE);
-        ZPrunePlan plan;
         PGAlignedBlock result;
 
-        take(&in, &plan, Min((Size)(in.end - in.at), sizeof(plan)));
         expect(zpage_compact(page, &plan, result.data));
         memcpy(page, result.data, BLCKSZ);
     }
@@ -233,30 +245,53 @@ static void redo_overflow(Redo *redo)
     ZWalOverflow start;
 
     memcpy(&start, XLogRecGetData(redo->record), sizeof(start));
-    if (page != NULL) {
-        zpage_tail(page)->overflow_xid = start.birth;
-        zpage_tail(page)->overflow_block = block_of(redo->record, ZWAL_SLOTS);
-    }
-    zoverflow_init(page_to_redo(redo, ZWAL_SLOTS), start.birth, start.next);
+    if (page != NULL)
+        zpage_set_overflow(page, (ZLink){start.birth, block_of(redo->record, ZWAL_SLOTS)});
+    page = page_to_redo(redo, ZWAL_SLOTS);
+    zundo_page_init(page, ZUNDO_OVERFLOW, start.birth);
+    zoverflow_add(page, start.birth, &start.next, 1);
+}
+
+static void redo_segment(Redo *redo)
+{
+    Page page = page_to_redo(redo, ZWAL_TABLE);
+    ZWalSegment segment;
+
+    memcpy(&segment, XLogRecGetData(redo->record), sizeof(segment));
+    if (page != NULL)
+        zpage_set_overflow(page, segment.link);
+    if ((page = page_to_redo(redo, ZWAL_SLOTS)) == NULL)
+        return;
+
+    ZCursor in = data_of(redo->record, ZWAL_SLOTS);
+    ZLink links[ZOVERFLOW_LINKS] = {0};
+    int count = (int)Min((in.end - in.at) / sizeof(ZLink), lengthof(links));
+
+    expect(count > 0);
+    take(&in, links, count * sizeof(ZLink));
+    if (segment.birth)
+        zundo_page_init(page, ZUNDO_OVERFLOW, segment.birth);
+    expect(zoverflow_nlinks(page) == segment.link.recno * ZOVERFLOW_CELL &&
+           (links[0].flags + 1) * sizeof(ZLink) <= zpage_gap(page));
+    zoverflow_add(page, segment.link.xid, links, count);
 }
 
 static void redo_meta(Redo *redo)
 {
     XLogReaderState *record = redo->record;
+    RelFileLocator file = compat_block_locator(XLogRecGetBlock(record, ZWAL_UNDO));
     ZXid mark;
 
     memcpy(&mark, XLogRecGetData(record), sizeof(mark));
-    if (InHotStandby) {
-        TransactionId newest_frozen = (TransactionId)mark;
-
-        TransactionIdRetreat(newest_frozen);
-        compat_resolve_conflict(newest_frozen,
-                                compat_block_locator(XLogRecGetBlock(record, ZWAL_UNDO)));
-    }
+    if (InHotStandby && zwal_kind(record) == ZWAL_META_CONFLICT)
+        compat_resolve_conflict(zxid_as_conflict(mark - 1), file);
+    else if (InHotStandby)
+        zstandby_await_readers(file.dbOid, mark);
     expect(XLogRecGetDataLen(record) <= ZUNDO_CAPACITY);
     zundo_meta_restore(page_to_redo(redo, ZWAL_UNDO), XLogRecGetData(record),
                        XLogRecGetDataLen(record));
     release(redo, ZWAL_UNDO);
+    pg_atomic_fetch_add_u32(&zheap_shmem->metas_replayed, 1);
 
     /* A record that shrinks the file may follow. */
     if (InHotStandby)
@@ -271,21 +306,45 @@ static void redo_visible(Redo *redo)
         PageSetAllVisible(page);
 }
 
+static void redo_leaf(Redo *redo)
+{
+    (void)page_to_redo(redo, ZWAL_TABLE);
+}
+
+static void redo_cleanup(Redo *redo)
+{
+    ZCursor in = cursor_over(XLogRecGetData(redo->record), XLogRecGetDataLen(redo->record));
+    ZWalCleanup cleanup;
+
+    take(&in, &cleanup, sizeof(cleanup));
+    if (InHotStandby)
+        zstandby_shut_out(cleanup.database, cleanup.bound);
+}
+
+/* For the records that only logical decoding reads. */
+static void redo_nothing(Redo *redo)
+{
+}
+
 void zwal_redo(XLogReaderState *record)
 {
-    static void (*const handlers[])(Redo *) = {redo_edit,  redo_init,    redo_rollback,
-                                               redo_prune, redo_confirm, redo_overflow,
-                                               redo_meta,  NULL,         redo_visible};
-    uint8 kind = XLogRecGetInfo(record) & ~XLR_INFO_MASK;
+    static void (*const handlers[ZWAL_KINDS])(Redo *) = {
+        [ZWAL_NUMBER(ZWAL_EDIT)] = redo_edit,          [ZWAL_NUMBER(ZWAL_INIT)] = redo_init,
+        [ZWAL_NUMBER(ZWAL_ROLLBACK)] = redo_rollback,  [ZWAL_NUMBER(ZWAL_PRUNE)] = redo_prune,
+        [ZWAL_NUMBER(ZWAL_CONFIRM)] = redo_confirm,    [ZWAL_NUMBER(ZWAL_OVERFLOW)] = redo_overflow,
+        [ZWAL_NUMBER(ZWAL_META_CONFLICT)] = redo_meta, [ZWAL_NUMBER(ZWAL_LOGICAL)] = redo_nothing,
+        [ZWAL_NUMBER(ZWAL_VISIBLE)] = redo_visible,    [ZWAL_NUMBER(ZWAL_META)] = redo_meta,
+        [ZWAL_NUMBER(ZWAL_CHUNK)] = redo_nothing,      [ZWAL_NUMBER(ZWAL_CLEANUP)] = redo_cleanup,
+        [ZWAL_NUMBER(ZWAL_SEGMENT)] = redo_segment,    [ZWAL_NUMBER(ZWAL_INSERT)] = redo_edit,
+        [ZWAL_NUMBER(ZWAL_LEAF)] = redo_leaf,
+    };
+    uint8 kind = zwal_kind(record);
     Redo redo = {.record = record};
 
-    if (kind == ZWAL_LOGICAL)
-        return;
-    if ((Size)(kind >> 4) >= lengthof(handlers))
+    if (handlers[ZWAL_NUMBER(kind)] == NULL)
         ereport(PANIC, errmsg("zheap WAL record of unknown kind 0x%02x", kind),
                 errhint("Install the release of zheap that wrote this WAL, or a later one."));
-    handlers[kind >> 4](&redo);
-
+    handlers[ZWAL_NUMBER(kind)](&redo);
     for (int id = 0; id <= ZWAL_VM; id++)
         release(&redo, id);
     zstop("redo");

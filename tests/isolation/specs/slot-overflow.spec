@@ -2,6 +2,9 @@
 setup
 {
   CREATE TABLE t (id int PRIMARY KEY, v int);
+  DO $$ BEGIN
+    IF current_setting('default_table_access_method') = 'zheap' THEN ALTER TABLE t SET (trans_slots = 4); END IF;
+  END $$;
   INSERT INTO t SELECT n, 0 FROM generate_series(1, 9) n;
   -- The lock modes that can be had on a row without waiting. None is kept.
   CREATE FUNCTION free(wanted int) RETURNS text LANGUAGE plpgsql AS $$

@@ -33,7 +33,7 @@ SELECT count(*), min(id), max(id) FROM mark;
 -- RETURNING gives the address at which the row can be found.
 INSERT INTO mark VALUES (0, 0) RETURNING ctid AS inserted \gset
 SELECT * FROM mark WHERE ctid = :'inserted';
-CREATE INDEX ON mark (id);
+CREATE UNIQUE INDEX ON mark (id);
 UPDATE mark SET id = -1 WHERE id = 0 RETURNING ctid AS moved \gset
 SELECT * FROM mark WHERE ctid = :'moved';
 SELECT * FROM mark WHERE ctid = :'inserted';

@@ -1,4 +1,4 @@
--- Pages show every row and its past, so only a role that may read all of the table may see them.
+-- Pages show every row, so they take the right to read all of the table. Its past is its owner's.
 \set VERBOSITY terse
 CREATE ROLE regress_reader;
 CREATE ROLE regress_watcher IN ROLE pg_monitor;
@@ -18,7 +18,8 @@ PREPARE pages AS
 PREPARE monitoring AS
   SELECT name, outcome('zheap.' || name)
   FROM unnest(ARRAY['stat_undo', 'stat_undo_holders', 'stat_undo_history', 'stat_undo_tables', 'stat_progress_rollback',
-                     'stat_slots', 'stat_fragmentation', 'stat_moves', 'discard_undo()', 'stat_reset()']) name;
+                     'stat_slots', 'stat_fragmentation', 'stat_moves', 'stat_growth', 'stat_undo_sessions',
+                     'stat_rollback_blockers', 'discard_undo()', 'stat_reset()', 'acknowledge_incidents()']) name;
 SET ROLE regress_reader;
 EXECUTE pages;
 EXECUTE monitoring;
@@ -39,8 +40,31 @@ GRANT SELECT ON secret TO regress_reader;
 SET ROLE regress_reader;
 EXECUTE pages;
 SELECT attrs FROM zheap.page_items('secret', 0);
--- Nor are some rows.
+-- Deleted, replaced and uncommitted values are not a reader's to see.
 RESET ROLE;
+BEGIN;
+INSERT INTO secret VALUES (2, 'gone'), (3, 'then');
+DELETE FROM secret WHERE id = 2;
+UPDATE secret SET pin = 'now!' WHERE id = 3;
+SAVEPOINT s;
+UPDATE secret SET pin = 'undo' WHERE id = 1;
+ROLLBACK TO s;
+SET LOCAL ROLE regress_reader;
+SELECT lp, attrs FROM zheap.page_items('secret', 0) WHERE attrs::text ~ 'gone|then|now|undo';
+SELECT lp, attrs FROM zheap.page_versions('secret', 0, 9) WHERE attrs::text ~ 'gone|then|now|undo';
+SELECT length(zheap.page_image('secret', 0));
+ROLLBACK;
+-- An OID does not get past the schema.
+CREATE SCHEMA closed;
+ALTER TABLE secret SET SCHEMA closed;
+SELECT 'closed.secret'::regclass::oid AS oid \gset
+SET ROLE regress_reader;
+SELECT call, outcome(format('zheap.' || call, :'oid'))
+FROM unnest(ARRAY['page_items(%s, 0)', 'page_header(%s, 0)', 'page_summary(%s)', 'verify(%s)', 'salvage(%s, 0)']) call;
+RESET ROLE;
+ALTER TABLE closed.secret SET SCHEMA public;
+DROP SCHEMA closed;
+-- Nor are some rows enough.
 ALTER TABLE secret ENABLE ROW LEVEL SECURITY;
 SET ROLE regress_reader;
 EXECUTE pages;
@@ -52,6 +76,10 @@ RESET ROLE;
 ALTER TABLE secret OWNER TO regress_reader;
 SET ROLE regress_reader;
 EXECUTE pages;
+-- Raw bytes would show a dropped column.
+SELECT length(zheap.page_image('secret', 0));
+ALTER TABLE secret DROP pin;
+SELECT length(zheap.page_image('secret', 0));
 ALTER TABLE secret FORCE ROW LEVEL SECURITY;
 EXECUTE pages;
 -- Using zheap takes no privilege.

@@ -15,13 +15,15 @@ SELECT * FROM zheap.undo;
 DELETE FROM zheap.undo;
 TRUNCATE zheap.undo;
 DROP MATERIALIZED VIEW zheap.undo;
+-- Scripts that refresh every view get no error, and change nothing.
 REFRESH MATERIALIZED VIEW zheap.undo;
 REFRESH MATERIALIZED VIEW zheap.undo WITH NO DATA;
 REFRESH MATERIALIZED VIEW zheap.undo_unlogged;
-ALTER MATERIALIZED VIEW zheap.undo SET TABLESPACE regress_away;
-ALTER TABLE zheap.undo_unlogged SET TABLESPACE regress_away;
 ALTER MATERIALIZED VIEW zheap.undo SET ACCESS METHOD heap;
-ALTER MATERIALIZED VIEW ALL IN TABLESPACE pg_default SET TABLESPACE regress_away;
+-- A move waits for all who use a zheap table.
+SET lock_timeout = '100ms';
+ALTER MATERIALIZED VIEW zheap.undo SET TABLESPACE regress_away;
+RESET lock_timeout;
 CREATE INDEX ON zheap.undo ((1));
 CREATE TABLE imitation (id int) USING zheap_undo;
 CREATE MATERIALIZED VIEW imitation USING zheap_undo AS SELECT WITH NO DATA;

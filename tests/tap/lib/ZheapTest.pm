@@ -13,17 +13,21 @@ our @EXPORT = qw(start_node sql error_of open_session wait_until undo_bytes
   open_reader attempt overwrite
   create_twins on_twins copy_rows twin_differences twins_agree start_load run_load);
 
-# Takes the options of Cluster::init, and conf for more settings.
+# Takes the options of Cluster::init, conf for more settings, and purge for an eager one. Without
+# that there is none, as most tests stage the state of pages.
 sub start_node
 {
     my ($name, %options) = @_;
     my $conf = delete $options{conf} // '';
+    my $purge = delete $options{purge} ? 'on' : 'off';
     my $node = PostgreSQL::Test::Cluster->new($name);
     $node->init(%options);
     $node->append_conf(
         'postgresql.conf', qq{
         shared_preload_libraries = 'zheap'
         zheap.worker_naptime = 100ms
+        zheap.purge = $purge
+        zheap.purge_delay = 100ms
         shared_buffers = 32MB
         max_connections = 30
         max_prepared_transactions = 20

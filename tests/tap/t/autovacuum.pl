@@ -1,4 +1,4 @@
-# Autovacuum and autoanalyze serve zheap tables, but an update in place is no reason to vacuum.
+# Without purge, autovacuum and autoanalyze serve zheap tables, but an update in place is no reason to vacuum.
 use strict;
 use warnings FATAL => 'all';
 

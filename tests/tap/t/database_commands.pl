@@ -5,7 +5,7 @@ use warnings FATAL => 'all';
 use Test::More;
 use ZheapTest;
 
-my $node = start_node('main', conf => 'autovacuum = off');
+my $node = start_node('main', purge => 1, conf => 'autovacuum = off');
 sql($node, 'CREATE DATABASE pattern');
 sql(
     $node, q{

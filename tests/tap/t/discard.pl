@@ -5,7 +5,8 @@ use warnings FATAL => 'all';
 use Test::More;
 use ZheapTest;
 
-my $node = start_node('main', conf => 'autovacuum = off');
+# The reserve is then 1 MB, well below the spike.
+my $node = start_node('main', conf => "autovacuum = off\nzheap.max_undo_size = 16MB");
 my $drained = 'SELECT retained_bytes = 0 FROM zheap.stat_undo';
 
 sql($node, 'CREATE TABLE t USING zheap AS SELECT k, 0 AS v FROM generate_series(1, 500000) k');

@@ -5,7 +5,7 @@ use warnings FATAL => 'all';
 use Test::More;
 use ZheapTest;
 
-my $node = start_node('main');
+my $node = start_node('main', purge => 1);
 sql($node, create_twins('t'));
 like(
     error_of($node, 'DROP EXTENSION zheap'),

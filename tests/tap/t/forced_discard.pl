@@ -20,15 +20,15 @@ my $standby = PostgreSQL::Test::Cluster->new('standby');
 $standby->init_from_backup($node, 'base', has_streaming => 1);
 $standby->start;
 
-# Two writers on each page of a slice, so that every page needs an overflow page.
+# Two writers on each page of a slice. A new session for each pair takes a new overflow page.
 sub crowd
 {
-    my ($slice) = @_;
-    my $rows = "k / 100 = $slice AND k % 2";
-    sql(
-        $node, qq{
-        BEGIN; UPDATE t SET v = v + 1 WHERE $rows = 0; PREPARE TRANSACTION 'first';
-        UPDATE t SET v = v + 1 WHERE $rows = 1; COMMIT PREPARED 'first'});
+    my ($slice, $between) = @_;
+    my @pairs = map {
+        qq{BEGIN; UPDATE t SET v = v + 1 WHERE k = 2 * $_; PREPARE TRANSACTION 'first';
+           UPDATE t SET v = v + 1 WHERE k = 2 * $_ + 1; COMMIT PREPARED 'first';}
+    } 50 * $slice .. 50 * $slice + 49;
+    sql($node, join($between // '', @pairs));
     return;
 }
 
@@ -43,7 +43,8 @@ sql(
     BEGIN; UPDATE t SET v = 50 WHERE k = 1398; PREPARE TRANSACTION 'local';
     BEGIN; UPDATE t SET v = 60 WHERE k = 1399; PREPARE TRANSACTION 'overflowed';
     COMMIT PREPARED 'local'});
-crowd($_) for 0 .. 12, 0 .. 12;
+crowd($_, "\n\\connect\n") for 0 .. 12;
+crowd($_) for 0 .. 12;
 cmp_ok(undo_bytes($node, 'written'), '>', 8 * 1024 * 1024, 'overflow pages of four times the cap are written');
 cmp_ok(undo_bytes($node, 'allocated'), '<=', 2.2 * 1024 * 1024, 'and the cap holds');
 is(attempt($reader, "SELECT v FROM t WHERE k = $_"), '72000', "the old snapshot fails on row $_") for 0, 1;

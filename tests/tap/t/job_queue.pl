@@ -5,7 +5,7 @@ use warnings FATAL => 'all';
 use Test::More;
 use ZheapTest;
 
-my $node = start_node('main');
+my $node = start_node('main', purge => 1);
 my ($clients, $transactions) = (8, 150);
 my $total = $clients * $transactions;
 

@@ -10,7 +10,7 @@ my $publisher = start_node(
     'publisher',
     allows_streaming => 'logical',
     conf => 'logical_decoding_work_mem = 64kB');
-my $subscriber = start_node('subscriber', conf => 'wal_retrieve_retry_interval = 100ms');
+my $subscriber = start_node('subscriber', purge => 1, conf => 'wal_retrieve_retry_interval = 100ms');
 
 # On the subscriber the twins of "load" swap access methods. Those of "keyless" keep theirs.
 my $keyless = on_twins(

@@ -9,10 +9,12 @@ my $primary = start_node(
     'primary',
     allows_streaming => 1,
     extra => ['--data-checksums'],
-    conf => "wal_keep_size = 2GB\nwal_receiver_status_interval = 1s");
+    conf => "wal_keep_size = 2GB\nwal_receiver_status_interval = 1s\nzheap.standby_undo_time = 0");
 $primary->backup('base');
 my $standby = PostgreSQL::Test::Cluster->new('standby');
 $standby->init_from_backup($primary, 'base', has_streaming => 1);
+# The primary keeps no undo for it, so replay must wait for each of its queries.
+$standby->append_conf('postgresql.conf', 'max_standby_streaming_delay = -1');
 $standby->start;
 
 sub configure
@@ -25,6 +27,11 @@ sub configure
 # A page that replay builds differently stops the standby.
 configure($primary, "wal_consistency_checking = 'all,zheap'");
 sql($primary, create_twins('load'));
+# A busy page adds a second slot, and then overflows.
+sql($primary, q{
+    ALTER TABLE load_zheap SET (trans_slots = 1);
+    VACUUM FULL load_zheap;
+    ALTER TABLE load_zheap SET (trans_slots = 2)});
 $primary->wait_for_catchup($standby);
 
 my @answers;
@@ -63,17 +70,19 @@ configure($standby, 'max_standby_streaming_delay = 50ms');
 $primary->wait_for_catchup($standby);
 my $holder = open_session($primary, $snapshot);
 my $reader = open_session($standby, $snapshot, on_error_stop => 0);
+# A reader may keep the pages that it has rebuilt, and then needs no undo.
+my $early_reader = open_session($standby, $snapshot);
 sql($primary, $update);
 $primary->wait_for_catchup($standby);
 is(sql($standby, $sum), 2000, 'a new snapshot on the standby reads the new values');
-is($reader->query_safe($sum), 0, 'an old one reads the old values from undo');
+is($early_reader->query_safe($sum), 0, 'an old one reads the old values from undo');
+$early_reader->quit;
 $holder->quit;
-wait_until(
-    $standby,
-    "SELECT confl_snapshot = 1 FROM pg_stat_database_conflicts WHERE datname = 'postgres'",
-    'discarding that undo is a recovery conflict');
-ok($standby->log_contains('terminating connection due to conflict with recovery'),
-    'which ends the reader');
+sql($primary, 'SELECT zheap.discard_undo()');
+$primary->wait_for_catchup($standby);
+is($reader->query_safe('SELECT sum(v) FROM load_heap'), 0, 'discarding that undo cancels nothing');
+$reader->query($sum);
+like($reader->{stderr}, qr/conflict with recovery/, 'but the old values cannot be read any more');
 $reader->quit;
 
 configure($standby, 'hot_standby_feedback = on');

@@ -27,7 +27,7 @@ my $pid = $holder->query_safe('SELECT pg_backend_pid()');
 sql(
     $node, q{
     UPDATE big SET v = 1; UPDATE small SET v = 1;
-    UPDATE big SET k = -k WHERE k <= 3; UPDATE big SET parent = 2 WHERE k IN (4, 5)});
+    UPDATE big SET k = -k WHERE k <= 3; UPDATE big SET parent = 2 WHERE k IN (4, 5) RETURNING ctid});
 wait_until(
     $node,
     'SELECT bool_and(retained_bytes = written_bytes AND retained_bytes > 0) FROM zheap.stat_undo_tables',
@@ -69,9 +69,11 @@ my $counters = qq{
     SELECT written_bytes, discarded_bytes, forced_discards, stats_reset FROM zheap.stat_undo;
     SELECT * FROM zheap.stat_slots ORDER BY 1; SELECT * FROM zheap.stat_fragmentation ORDER BY 1;
     SELECT * FROM zheap.stat_undo_tables ORDER BY 1; $moves; $history};
-wait_until($node, 'SELECT allocated_bytes = 8192 FROM zheap.stat_undo', 'the file has shrunk');
+wait_until($node, "SELECT retained_bytes = 0 AND allocated_bytes = 4194304 FROM zheap.stat_undo",
+    'the file has shrunk to its reserve');
 my $before = sql($node, $counters);
 $node->restart for 1, 2;
+sql($node, 'SELECT zheap.discard_undo()');
 is(sql($node, $counters), $before, 'a clean restart keeps counters, samples and history');
 
 $node->stop('immediate');

@@ -5,7 +5,7 @@ use warnings FATAL => 'all';
 use Test::More;
 use ZheapTest;
 
-my $node = start_node('main', conf => "wal_level = minimal\nzheap.worker_naptime = 1min");
+my $node = start_node('main', purge => 1, conf => "wal_level = minimal\nzheap.worker_naptime = 1min");
 
 my $changes = q{
     UPDATE TWIN SET v = v + 1;

@@ -1,0 +1,269 @@
+/*
+ * The callbacks by which an index scan reads the rows that it has found.
+ */
+#include "am/callbacks.h"
+#include "exec/statement.h"
+#include "index/entries.h"
+#include "index/hints.h"
+#include "mvcc/gone.h"
+#include "mvcc/loss.h"
+#include "row/fetch.h"
+#include "shared/backlog.h"
+
+#include "access/relscan.h"
+#include "access/xact.h"
+#include "utils/memutils.h"
+
+/* So many marked entries are about a leaf that every later scan from there must pass. */
+#define KILLS_PER_HURRY 512
+
+/* After so many visits in a row, a copy of the page costs less than more visits. */
+#define VISITS_TO_COPY 8
+
+/* A page with no change that the snapshot misses. It cannot see later ones, so the copy holds. */
+typedef struct QuietPage {
+    Snapshot snapshot;
+    CommandId cid;
+    ZView view;
+    PGAlignedBlock copy;
+} QuietPage;
+
+typedef struct ZIndexFetch {
+    IndexFetchTableData base;
+    ZUndo *undo;
+    Buffer buffer;
+    ZGone gone;
+    uint32 refusals;   /* for zhint_is_safe */
+    BlockNumber block; /* of the last visits */
+    uint32 visits;
+    QuietPage *quiet;
+
+    /* Looked up at the first row that has generations. Until then it counts as not versioned. */
+    bool knows_index;
+    ZIndexShape index;
+} ZIndexFetch;
+
+static IndexFetchTableData *index_fetch_begin(Relation rel)
+{
+    ZIndexFetch *fetch = palloc(sizeof(ZIndexFetch));
+
+    *fetch = (ZIndexFetch){.base.rel = rel, .undo = zundo_for(rel)};
+    /* We get the scan's own snapshot only with an entry, and the lost rows may have none. */
+    zloss_check_table(fetch->undo, rel, ActiveSnapshotSet() ? GetActiveSnapshot() : NULL);
+    return &fetch->base;
+}
+
+static void index_fetch_reset(IndexFetchTableData *base)
+{
+    ZIndexFetch *fetch = (ZIndexFetch *)base;
+
+    if (BufferIsValid(fetch->buffer))
+        ReleaseBuffer(fetch->buffer);
+    fetch->buffer = zstatement_current()->lookups.scanned = InvalidBuffer;
+    fetch->visits = 0;
+    if (fetch->quiet != NULL)
+        fetch->quiet->snapshot = NULL;
+}
+
+static void index_fetch_end(IndexFetchTableData *base)
+{
+    ZIndexFetch *fetch = (ZIndexFetch *)base;
+
+    index_fetch_reset(base);
+    if (fetch->quiet != NULL)
+        pfree(fetch->quiet);
+    pfree(fetch);
+}
+
+/* A queue's scans slow down with each entry of a deleted row, until purge removes it. */
+static void count_kill(Relation rel)
+{
+    static Oid relid;
+    static uint32 kills;
+
+    kills = relid == RelationGetRelid(rel) ? kills + 1 : 1;
+    relid = RelationGetRelid(rel);
+    if (kills % KILLS_PER_HURRY == 0)
+        zbacklog_hurry(relid);
+}
+
+/*
+ * The server does not say which index asks. But an index scan passes two fields of its own, and
+ * every other caller asks for a unique index, and gets NULL.
+ */
+static IndexScanDesc asking_scan(const ZIndexFetch *fetch, ItemPointer entry,
+                                 const bool *call_again)
+{
+    IndexScanDesc scan = (IndexScanDesc)((char *)entry - offsetof(IndexScanDescData, xs_heaptid));
+
+    return call_again == &scan->xs_heap_continue && scan->xs_heapfetch == &fetch->base ? scan
+                                                                                       : NULL;
+}
+
+static void learn_index(ZIndexFetch *fetch, ItemPointer entry, IndexScanDesc scan)
+{
+    if (scan != NULL)
+        zindex_shape(scan->indexRelation, &fetch->index);
+    if (!fetch->index.is_versioned && zentry_generation(*entry) != 0)
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("an index entry of zheap table \"%s\" has a generation, but its index is "
+                       "unknown or can have none",
+                       RelationGetRelationName(fetch->base.rel)));
+    fetch->knows_index = true;
+}
+
+static inline bool has_generations(ZView *view, OffsetNumber offset)
+{
+    if (!zpage_has_row(view->page, offset))
+        return false;
+    ZRow row = zview_row(view, offset);
+
+    return zrow_is_stale(row) ||
+           (load_u16(zrow_image(row).data) & (ZIMAGE_HAS_GENERATIONS | ZIMAGE_INLINE));
+}
+
+/* SERIALIZABLE must not hear of a row to which only an entry from before the snapshot leads. */
+static bool is_outdated(ZView *view, const ZIndexShape *index, ItemPointerData entry,
+                        Snapshot snapshot)
+{
+    OffsetNumber offset = ztid_plain(entry).ip_posid;
+
+    if (snapshot->snapshot_type != SNAPSHOT_MVCC || !IsolationIsSerializable() ||
+        zimage_generation(zrow_image(zview_row(view, offset)), &index->columns) <=
+            zentry_generation(entry))
+        return false;
+    ZVersion version = zread_through(view, zlens_snapshot(snapshot, offset), NULL);
+
+    return zimage_generation(zrow_image(version.row), &index->columns) > zentry_generation(entry);
+}
+
+/* An entry leads only to the versions that have its generation. */
+static bool fetch_generation(ZView *view, const ZIndexShape *index, ItemPointerData entry,
+                             Snapshot snapshot, TupleTableSlot *slot)
+{
+    ItemPointerData tid = ztid_plain(entry);
+    ZVersion version;
+
+    if (!zpage_has_row(view->page, tid.ip_posid))
+        return zread_row(view, tid.ip_posid, snapshot, &version);
+    if (snapshot->snapshot_type == SNAPSHOT_NON_VACUUMABLE)
+        return !zentry_is_dead(view, index, entry, snapshot->vistest, ZEFFORT_SCAN, NULL, NULL) &&
+               zfetch_from(view, tid, snapshot, slot);
+    if (is_outdated(view, index, entry, snapshot) ||
+        !zread_row(view, tid.ip_posid, snapshot, &version) ||
+        zimage_generation(zrow_image(version.row), &index->columns) != zentry_generation(entry))
+        return false;
+    zfetch_store_scanned(view->rel, tid, version, slot);
+    return true;
+}
+
+static void note_visit(ZIndexFetch *fetch, const ZView *view, Snapshot snapshot)
+{
+    fetch->visits = fetch->block == view->block ? fetch->visits + 1 : 1;
+    fetch->block = view->block;
+    if (likely(fetch->visits != VISITS_TO_COPY) || !view->quiet ||
+        snapshot->snapshot_type != SNAPSHOT_MVCC || snapshot->takenDuringRecovery ||
+        IsolationIsSerializable())
+        return;
+    if (fetch->quiet == NULL)
+        fetch->quiet = MemoryContextAlloc(GetMemoryChunkContext(fetch), sizeof(QuietPage));
+    QuietPage *quiet = fetch->quiet;
+
+    quiet->snapshot = snapshot;
+    quiet->cid = snapshot->curcid;
+    quiet->view = (ZView){.rel = view->rel,
+                          .block = view->block,
+                          .is_copy = true,
+                          .page = memcpy(quiet->copy.data, view->page, BLCKSZ)};
+}
+
+/* Returns false if the page needs a visit, as it does to mark an entry as dead. */
+static inline bool fetch_from_copy(ZIndexFetch *fetch, ItemPointerData entry, Snapshot snapshot,
+                                   TupleTableSlot *slot)
+{
+    ItemPointerData tid = ztid_plain(entry);
+    ZView *view = &fetch->quiet->view;
+
+    if (view->block != ItemPointerGetBlockNumber(&tid) || snapshot != fetch->quiet->snapshot ||
+        snapshot->curcid != fetch->quiet->cid || !zpage_has_row(view->page, tid.ip_posid) ||
+        (!fetch->knows_index && has_generations(view, tid.ip_posid)))
+        return false;
+    ZVersion version = zread_newest(view, tid.ip_posid);
+    int generation = fetch->index.is_versioned
+                         ? zimage_generation(zrow_image(version.row), &fetch->index.columns)
+                         : 0;
+
+    if (zrow_is_deleted(version.row) || generation != zentry_generation(entry))
+        return false;
+    zfetch_store_scanned(view->rel, tid, version, slot);
+    return true;
+}
+
+static bool index_fetch_tuple(IndexFetchTableData *base, ItemPointer entry, Snapshot snapshot,
+                              TupleTableSlot *slot, bool *call_again, bool *all_dead)
+{
+    ZIndexFetch *fetch = (ZIndexFetch *)base;
+    ItemPointerData tid = ztid_plain(*entry);
+
+    *call_again = false;
+    if (all_dead)
+        *all_dead = false;
+    if (zgone_has(&fetch->gone, base->rel, snapshot, tid))
+        return false;
+
+    ZStatement *statement = zstatement_current();
+    ZLookups *lookups = &statement->lookups;
+    ZView view;
+
+    zstatement_before_page(statement, base->rel, ItemPointerGetBlockNumber(&tid));
+    if (fetch->quiet != NULL && fetch_from_copy(fetch, *entry, snapshot, slot)) {
+        zlookups_note(lookups, base->rel, tid, snapshot, true);
+        return true;
+    }
+    fetch->buffer =
+        zbuffer_switch(fetch->buffer, base->rel, ItemPointerGetBlockNumber(&tid), InvalidBuffer);
+    lookups->scanned = fetch->buffer;
+    zview_lock(&view, base->rel, fetch->undo, fetch->buffer, BUFFER_LOCK_SHARE);
+    if (zgone_has_locked(&fetch->gone, &view, snapshot, tid.ip_posid)) {
+        zview_unlock(&view);
+        return false;
+    }
+    bool is_plain = zentry_generation(*entry) == 0 && !has_generations(&view, tid.ip_posid);
+
+    if (unlikely(!is_plain && !fetch->knows_index)) {
+        zview_unlock(&view);
+        learn_index(fetch, entry, asking_scan(fetch, entry, call_again));
+        zview_lock(&view, base->rel, fetch->undo, fetch->buffer, BUFFER_LOCK_SHARE);
+    }
+    bool found = is_plain || !fetch->index.is_versioned
+                     ? zfetch_from(&view, tid, snapshot, slot)
+                     : fetch_generation(&view, &fetch->index, *entry, snapshot, slot);
+
+    zlookups_note(lookups, base->rel, tid, snapshot, found);
+    if (found)
+        note_visit(fetch, &view, snapshot);
+    XLogRecPtr commit = InvalidXLogRecPtr;
+    bool is_dead = !found && all_dead && !TransactionStartedDuringRecovery() &&
+                   zentry_is_dead(&view, &fetch->index, *entry, zview_horizon(&view), ZEFFORT_SCAN,
+                                  NULL, &commit);
+    bool is_deleted = is_dead && (!zpage_has_row(view.page, tid.ip_posid) ||
+                                  zrow_is_deleted(zview_row(&view, tid.ip_posid)));
+
+    if (!found && !is_dead)
+        zgone_note_miss(&fetch->gone, &view, snapshot);
+    zview_unlock(&view);
+    if (is_dead && zhint_is_safe(asking_scan(fetch, entry, call_again), commit, &fetch->refusals)) {
+        *all_dead = true;
+        if (is_deleted)
+            count_kill(base->rel);
+    }
+    return found;
+}
+
+void zindex_fetch_callbacks(TableAmRoutine *routine)
+{
+    routine->index_fetch_begin = index_fetch_begin;
+    routine->index_fetch_reset = index_fetch_reset;
+    routine->index_fetch_end = index_fetch_end;
+    routine->index_fetch_tuple = index_fetch_tuple;
+}

@@ -1,0 +1,9 @@
+/*
+ * Steering the planner to the indexes of a small table that is being changed.
+ */
+#ifndef ZHEAP_HOOKS_PLANNER_H
+#define ZHEAP_HOOKS_PLANNER_H
+
+extern void zplanner_install(void);
+
+#endif

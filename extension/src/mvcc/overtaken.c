@@ -1,0 +1,90 @@
+/*
+ * Deciding whether a standby's snapshot may still trust a page or a table.
+ */
+#include "mvcc/overtaken.h"
+
+#include "shared/dbstats.h"
+#include "undo/meta.h"
+
+#include "access/xact.h"
+
+static __attribute__((noreturn)) void fail(Relation table)
+{
+    zdbstats_count(ZDB_SNAPSHOT_ERRORS, 1);
+    ereport(
+        ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+        errmsg("canceling statement due to conflict with recovery"),
+        errdetail("The primary has discarded old rows of table \"%s\" that this snapshot may need.",
+                  RelationGetRelationName(table)),
+        errhint("Run the transaction again. For longer queries, turn hot_standby_feedback on, "
+                "or raise zheap.standby_undo_time on the primary."));
+    pg_unreachable();
+}
+
+/* The slot's occupant, or a bound on the one before a rollback. 0 if it never had one. */
+static ZXid last_occupant(ZLink slot)
+{
+    return slot.xid == 0 && (slot.flags & ZLINK_VACATED) ? zxid_widen(slot.block) - 1 : slot.xid;
+}
+
+/*
+ * Whoever sees a slot's occupant sees all earlier ones. Behind an unseen occupant there may be
+ * others that the snapshot misses, and no chain leads to those that were below the mark.
+ */
+static bool sees_whole_page(ZView *view, Snapshot snapshot)
+{
+    ZXid xmin = zxid_widen(snapshot->xmin);
+
+    for (int i = 0; i < view->nlocal; i++) {
+        ZLink slot = zpage_slots(view->page)[i];
+        ZXid xid = last_occupant(slot);
+
+        if (xid >= xmin && (slot.xid != 0 ? XidInMVCCSnapshot((TransactionId)xid, snapshot)
+                                          : zsnapshot_misses_commit(snapshot, xid)))
+            return false;
+    }
+    return zpage_tail(view->page)->overflow_xid < xmin;
+}
+
+void zovertaken_judge_page(ZView *view, Snapshot snapshot)
+{
+    ZAssert(zview_is_locked(view));
+    if (view->undo->kind != ZUNDO_LOGGED || PageIsNew(view->page))
+        return;
+    if (view->undo->space == NULL)
+        zmeta_follow_replay(view->undo);
+    ZXid mark = zundo_mark(view->undo);
+
+    if (zxid_widen(snapshot->xmin) < mark && !sees_whole_page(view, snapshot) &&
+        zsnapshot_misses_commit(snapshot, mark - 1))
+        fail(view->rel);
+}
+
+void zovertaken_check_table(Relation table, Snapshot snapshot)
+{
+    pg_memory_barrier();
+    ZXid bound = pg_atomic_read_u64(zshmem_cleanup_bound(MyDatabaseId));
+
+    if (RelationIsPermanent(table) && zxid_widen(snapshot->xmin) <= bound &&
+        zsnapshot_misses_commit(snapshot, bound))
+        fail(table);
+}
+
+void zovertaken_check_absence(ZUndo *undo, Relation table)
+{
+    if (undo->kind == ZUNDO_LOGGED && TransactionStartedDuringRecovery() &&
+        TransactionIdIsNormal(MyProc->xmin) && zxid_widen(MyProc->xmin) < zmeta_current_mark(undo))
+        fail(table);
+}
+
+ZXid zovertaken_bound(const ZView *view)
+{
+    ZAssert(zview_is_locked(view));
+    if (PageIsNew(view->page) || view->mark == 0)
+        return 0;
+    ZXid bound = zpage_tail(view->page)->overflow_xid;
+
+    for (int i = 0; i < view->nlocal; i++)
+        bound = Max(bound, last_occupant(zpage_slots(view->page)[i]));
+    return Min(bound, view->mark - 1);
+}

@@ -1,0 +1,60 @@
+/*
+ * Locking a row's page, and copying the version that a snapshot sees.
+ */
+#include "row/fetch.h"
+
+#include "mvcc/trail.h"
+
+void zfetch_open(ZView *view, Relation rel, ItemPointerData tid, Buffer hint)
+{
+    ZUndo *undo = zundo_for(rel);
+
+    ztid_require_valid(rel, tid);
+    zview_lock(view, rel, undo, zbuffer_reread(rel, ItemPointerGetBlockNumber(&tid), hint),
+               BUFFER_LOCK_SHARE);
+}
+
+void zfetch_store_scanned(Relation rel, ItemPointerData tid, ZVersion version, TupleTableSlot *slot)
+{
+    ztuple_store(
+        slot, rel, zrow_image(version.row), tid,
+        &(ZOrigin){.relid = RelationGetRelid(rel), .as_of = version.as_of, .scanned = true});
+}
+
+bool zfetch_from(ZView *view, ItemPointerData tid, Snapshot snapshot, TupleTableSlot *slot)
+{
+    ZVersion version;
+    bool found = zread_row(view, tid.ip_posid, snapshot, &version);
+
+    if (found)
+        zfetch_store_scanned(view->rel, tid, version, slot);
+    return found;
+}
+
+bool zfetch_row(Relation rel, ItemPointerData tid, Snapshot snapshot, TupleTableSlot *slot,
+                Buffer hint)
+{
+    ZView view;
+
+    zfetch_open(&view, rel, tid, hint);
+    bool found = zfetch_from(&view, tid, snapshot, slot);
+
+    zview_close(&view);
+    return found;
+}
+
+void zfetch_store(Relation rel, ItemPointerData tid, ZVersion version, TupleTableSlot *slot)
+{
+    ztuple_store(slot, rel, zrow_image(version.row), tid,
+                 &(ZOrigin){.relid = RelationGetRelid(rel), .as_of = version.as_of});
+}
+
+void zfetch_store_version(const ZVersionWalk *walk, TupleTableSlot *slot)
+{
+    ZAssert(zlock_holds_none());
+    Relation rel = walk->page->rel;
+    ItemPointerData tid;
+
+    ItemPointerSet(&tid, walk->page->view.block, walk->offset);
+    zfetch_store_scanned(rel, tid, (ZVersion){walk->row}, slot);
+}

@@ -1,0 +1,199 @@
+/*
+ * Finding the change that made a version: in its trailer, by the table's baseline, or in undo.
+ */
+#include "row/sysattr.h"
+
+#include "mvcc/history.h"
+#include "mvcc/own.h"
+#include "mvcc/xmin.h"
+
+#include "access/commit_ts.h"
+#include "access/relation.h"
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "catalog/heap.h"
+#include "replication/logicalworker.h"
+#include "utils/lsyscache.h"
+
+static bool find_in_history(ZView *view, OffsetNumber offset, uint64 as_of, ZEvent *found)
+{
+    ZLens lens = zlens_retained(offset);
+
+    lens.lets_go = true;
+    while (zpage_has_row(view->page, offset)) {
+        ZHistory *history = zhistory_borrow(view, &lens);
+        const ZEvent *event;
+
+        do
+            event = zhistory_next(history);
+        while (event != NULL &&
+               (event->change > as_of || event->status == ZXID_ABORTED || event->op > ZOP_UPDATE));
+        /* A lost change may have come between, but not after one that is still open. */
+        bool known = event != NULL && (!history->walk.lost || event->status != ZXID_COMMITTED);
+
+        if (known)
+            *found = *event;
+        if (zhistory_give_back(history))
+            return known;
+    }
+    return false;
+}
+
+/* Finds the change that made the version. */
+static bool find_birth(const ZOrigin *origin, ItemPointerData tid, bool own_only, ZEvent *found)
+{
+    ZAssert(zlock_holds_none());
+    if (!OidIsValid(origin->relid))
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot retrieve a system column in this context"));
+    if (TransactionIdIsValid(origin->xmin)) {
+        *found = (ZEvent){.xid = origin->xmin, .cid = origin->cid};
+        return true;
+    }
+
+    Relation rel = relation_open(origin->relid, NoLock);
+    ZOwnQuery own = {.offset = ItemPointerGetOffsetNumber(&tid), .upto = origin->as_of};
+    ZView view;
+
+    zview_open(&view, rel, zundo_for(rel), ItemPointerGetBlockNumber(&tid), BUFFER_LOCK_SHARE,
+               NULL);
+    bool known = zpage_has_row(view.page, own.offset) &&
+                 (own_only ? zown_find(&view, &own, found)
+                           : find_in_history(&view, own.offset, origin->as_of, found));
+
+    zview_close(&view);
+    relation_close(rel, NoLock);
+    return known;
+}
+
+TransactionId zsysattr_own_xmin(const ZOrigin *origin, ItemPointerData tid)
+{
+    ZEvent birth;
+
+    return find_birth(origin, tid, true, &birth) ? (TransactionId)birth.xid : FrozenTransactionId;
+}
+
+/*
+ * A transaction from before the baseline may have changed the row, or be about to, and keep no
+ * xid. Its version will report the baseline, so this one must not. Returns that transaction, or 0.
+ */
+static ZXid find_early_writer(ZView *view, OffsetNumber offset, uint64 as_of, ZXid baseline)
+{
+    ZLens lens = zlens_retained(offset);
+    ZXid writer = 0;
+
+    lens.locks = ZLOCKS_HELD;
+    ZHistory *history = zhistory_borrow(view, &lens);
+
+    for (const ZEvent *event; (event = zhistory_next(history)) != NULL;) {
+        bool follows = event->op == ZOP_LOCK
+                           ? event->status == ZXID_RUNNING && event->mode >= LockTupleNoKeyExclusive
+                           : event->change > as_of && event->status != ZXID_ABORTED;
+
+        if (follows && event->xid < baseline && event->status != ZXID_MINE)
+            writer = event->xid;
+    }
+    zhistory_give_back(history);
+    return writer;
+}
+
+/* For a version without a stored xmin. Invalid if the table has no baseline. */
+static TransactionId baseline_xmin(const ZOrigin *origin, ItemPointerData tid)
+{
+    Relation rel = relation_open(origin->relid, NoLock);
+    ZUndo *undo = zundo_for(rel);
+    ZXid baseline = zxmin_baseline(undo, origin->relid);
+    TransactionId xmin = (TransactionId)baseline;
+    ZOwnQuery own = {.offset = ItemPointerGetOffsetNumber(&tid), .upto = origin->as_of};
+
+    if (baseline >= zxid_widen(TransactionXmin)) {
+        ZView view;
+        ZEvent birth;
+        ZXid writer;
+
+        zview_open(&view, rel, undo, ItemPointerGetBlockNumber(&tid), BUFFER_LOCK_SHARE, NULL);
+        bool has_row = zpage_has_row(view.page, own.offset);
+
+        if (has_row && zown_find(&view, &own, &birth))
+            xmin = (TransactionId)birth.xid;
+        /* Half a circle away, so that it matches no version that anyone will write. */
+        else if (has_row &&
+                 (writer = find_early_writer(&view, own.offset, own.upto, baseline)) != 0)
+            xmin = Max((TransactionId)writer ^ ((TransactionId)1 << 31), FirstNormalTransactionId);
+        zview_close(&view);
+    }
+    relation_close(rel, NoLock);
+    return xmin;
+}
+
+/* Invalid if only undo can know. */
+static TransactionId lasting_xmin(const ZOrigin *origin, ItemPointerData tid)
+{
+    if (!OidIsValid(origin->relid))
+        return InvalidTransactionId;
+    if (TransactionIdIsValid(origin->xmin))
+        return origin->xmin;
+    return TransactionIdIsValid(origin->stored_xmin) ? origin->stored_xmin
+                                                     : baseline_xmin(origin, tid);
+}
+
+TransactionId zsysattr_header_xmin(const ZOrigin *origin, ItemPointerData tid)
+{
+    TransactionId xmin = lasting_xmin(origin, tid);
+
+    return TransactionIdIsValid(xmin) ? xmin : zsysattr_own_xmin(origin, tid);
+}
+
+/* For a reader that the plan's list of columns does not show, such as a policy. */
+static bool start_keeping(Oid relid)
+{
+    Relation rel = relation_open(relid, NoLock);
+    bool can = zxmin_can_start(rel);
+
+    if (can)
+        zxmin_keep(rel);
+    relation_close(rel, NoLock);
+    return can;
+}
+
+Datum zsysattr_get(const ZOrigin *origin, ItemPointerData tid, int attnum)
+{
+    ZEvent birth;
+
+    if (attnum == MaxTransactionIdAttributeNumber && OidIsValid(origin->relid))
+        return TransactionIdGetDatum(origin->xmax);
+    if (attnum == MinTransactionIdAttributeNumber && OidIsValid(origin->relid) &&
+        origin->own_xmin_only)
+        return TransactionIdGetDatum(zsysattr_header_xmin(origin, tid));
+
+    if (attnum == MinTransactionIdAttributeNumber) {
+        TransactionId xmin = lasting_xmin(origin, tid);
+
+        if (!TransactionIdIsValid(xmin) && origin->scanned && start_keeping(origin->relid))
+            xmin = lasting_xmin(origin, tid);
+        if (TransactionIdIsValid(xmin))
+            return TransactionIdGetDatum(xmin);
+    }
+
+    /*
+     * From 18, logical apply asks, to look up who else changed the row. Frozen means nobody known.
+     */
+    if (attnum == MinTransactionIdAttributeNumber && IsLogicalWorker() && !origin->scanned)
+        return TransactionIdGetDatum(track_commit_timestamp &&
+                                             find_birth(origin, tid, false, &birth)
+                                         ? (TransactionId)birth.xid
+                                         : FrozenTransactionId);
+
+    if (!find_birth(origin, tid, false, &birth))
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("%s of a row in zheap table \"%s\" is no longer known",
+                       NameStr(SystemAttributeDefinition((AttrNumber)attnum)->attname),
+                       get_rel_name(origin->relid)),
+                errdetail("zheap forgets who wrote a row once every snapshot can see it."),
+                attnum == MinTransactionIdAttributeNumber
+                    ? errhint("Set the table's option keep_xmin.")
+                    : 0);
+    return attnum == MinTransactionIdAttributeNumber
+               ? TransactionIdGetDatum((TransactionId)birth.xid)
+               : CommandIdGetDatum(birth.cid);
+}

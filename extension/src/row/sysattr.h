@@ -1,0 +1,35 @@
+/*
+ * xmin, xmax, cmin and cmax. A row stores at most its xmin; the rest is looked up in undo on
+ * demand.
+ */
+#ifndef ZHEAP_ROW_SYSATTR_H
+#define ZHEAP_ROW_SYSATTR_H
+
+#include "compat.h"
+
+/* Where the row came from, which is all that its system columns need. */
+typedef struct ZOrigin {
+    Oid relid;                 /* invalid for a row that is in no table */
+    TransactionId stored_xmin; /* from its trailer */
+    uint64 as_of;              /* the page's change number at which this was the row */
+    TransactionId xmin;        /* if we have just written it */
+    TransactionId xmax;
+    CommandId cid; /* of that write */
+    bool scanned;
+    /*
+     * The server is about to read xmin, for a foreign key or ON CONFLICT, to see if the row is
+     * ours.
+     */
+    bool own_xmin_only;
+} ZOrigin;
+
+/* Raises an error once the answer is discarded: forgotten xids must never compare equal. */
+extern Datum zsysattr_get(const ZOrigin *origin, ItemPointerData tid, int attnum);
+
+/* The version's xmin if the current transaction wrote it, or else FrozenTransactionId. */
+extern TransactionId zsysattr_own_xmin(const ZOrigin *origin, ItemPointerData tid);
+
+/* The same as zsysattr_get, but FrozenTransactionId instead of an error. */
+extern TransactionId zsysattr_header_xmin(const ZOrigin *origin, ItemPointerData tid);
+
+#endif

@@ -1,0 +1,108 @@
+"""A transaction that is too large for the cap fails alone, and the default cap follows the disk."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm, fill
+from zheaptest.session import Session
+
+AT_CAP = "53400"
+MB = 1024 * 1024
+TABLES = """
+    CREATE TABLE small USING zheap AS SELECT 0 AS n;
+    CREATE TABLE large USING zheap AS
+    SELECT k, repeat('a', 500) AS v FROM generate_series(1, 30000) k"""
+TOO_LARGE = "UPDATE large SET v = repeat('b', 500)"
+
+
+def undo(session: Session, column: str) -> int:
+    return int(session.value(f"SELECT {column} FROM zheap.stat_undo"))
+
+
+def write_a_little(cluster: Cluster) -> None:
+    """Each new session takes a page of undo."""
+    for _ in range(15):
+        cluster.session().run("UPDATE small SET n = n + 1")
+
+
+@pytest.mark.parametrize("action", ["discard", "error"])
+def test_others_go_on(farm: Farm, action: str) -> None:
+    cluster = farm.fresh(**{"zheap.max_undo_size": "8MB", "zheap.undo_limit_action": action})
+    big, reader = cluster.session(), cluster.session()
+    big.run(TABLES)
+    cluster.wait_for("SELECT retained_bytes = 0 FROM zheap.stat_undo")
+    reader.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    cluster.session().run("UPDATE small SET n = n + 1")
+
+    # It fills the cap, and keeps what it has written.
+    big.run("BEGIN")
+    for first in range(1, 30000, 100):
+        big.run("SAVEPOINT s")
+        if failure := big.attempt(f"{TOO_LARGE} WHERE k BETWEEN {first} AND {first + 99}").sqlstate:
+            break
+    assert failure == AT_CAP
+    big.run("ROLLBACK TO s")
+    assert undo(big, "retained_bytes") > 7.5 * MB
+    write_a_little(cluster)
+    assert reader.value("SELECT n FROM small") == 0
+    assert undo(big, "retained_bytes") <= 8.5 * MB
+    big.run("COMMIT")
+    assert big.value("SELECT n FROM small") == 16
+
+
+def test_rolled_back_savepoint_gives_room(farm: Farm) -> None:
+    cluster = farm.fresh(**{"zheap.max_undo_size": "8MB"})
+    big = cluster.session()
+    big.run(TABLES)
+    big.run("""
+        BEGIN; CREATE TABLE unseen USING zheap AS
+        SELECT k, repeat('a', 500) AS v FROM generate_series(1, 100) k""")
+    big.run("SAVEPOINT s; UPDATE unseen SET v = repeat('b', 500)")
+    assert big.attempt(TOO_LARGE).sqlstate == AT_CAP
+    big.run("ROLLBACK TO s")
+    # Far more than the room that is kept for small transactions.
+    other = cluster.session()
+    for letter in "cdefg":
+        other.run(f"UPDATE large SET v = repeat('{letter}', 500) WHERE k <= 4000")
+    big.run("COMMIT")
+    cluster.wait_for("SELECT retained_bytes = 0 FROM zheap.stat_undo")
+    assert big.value("SELECT count(*) FROM unseen WHERE v ~ 'a'") == 100
+    assert big.value("SELECT count(*) FROM large WHERE v ~ 'a'") == 26000
+
+
+def on_disk(farm: Farm, disk: Path) -> tuple[Cluster, Session]:
+    cluster = farm.fresh(shared_buffers="64MB")
+    cluster.session().run(f"CREATE TABLESPACE small LOCATION '{disk}'")
+    cluster.session().run("CREATE DATABASE shop TABLESPACE small")
+    cluster.database = "shop"
+    session = cluster.session()
+    session.run(f"CREATE EXTENSION zheap; {TABLES}")
+    cluster.wait_for("SELECT retained_bytes = 0 FROM zheap.stat_undo")
+    return cluster, session
+
+
+def test_default_cap_protects_the_disk(farm: Farm, disk: Path) -> None:
+    cluster, session = on_disk(farm, disk)
+    # The worker must not shrink the file between the two readings.
+    cluster.wait_for(f"SELECT allocated_bytes = {4 * MB} FROM zheap.stat_undo")
+    room = shutil.disk_usage(disk).free + undo(session, "allocated_bytes")
+    assert undo(session, "max_bytes") == pytest.approx(0.75 * room, rel=0.02)
+    outcome = session.attempt(
+        *["BEGIN"] + [f"UPDATE large SET v = repeat('{c}', 500)" for c in "bcde"]
+    )
+    assert outcome.sqlstate == AT_CAP and "free space" in outcome.message
+    assert shutil.disk_usage(disk).free > 0.2 * room
+
+
+def test_delete_on_a_full_disk(farm: Farm, disk: Path) -> None:
+    cluster, session = on_disk(farm, disk)
+    session.run("VACUUM")
+    cluster.wait_for(f"SELECT allocated_bytes = {4 * MB} FROM zheap.stat_undo")
+    before = session.value("SELECT pg_relation_size('large')")
+    fill(disk, leave=0)
+    session.run("DELETE FROM large WHERE k > 10000")
+    session.run("VACUUM large")
+    assert session.value("SELECT pg_relation_size('large')") < 0.4 * before
