@@ -1,41 +1,27 @@
 //! `zheapctl` watches and inspects zheap tables in a running PostgreSQL server.
 //!
-//! Imports point one way, down this list:
+//! Only this crate knows the command line: `args` declares it, and `commands` has a file for each
+//! command. The work is done in `crates/`, where imports point one way, down this list:
 //!
-//! | Module | Job |
+//! | Crate | Job |
 //! |---|---|
-//! | `commands` | one file per command |
-//! | `bench` | benchmarks, with their own arguments and reports |
-//! | `exporter` | serves metrics to Prometheus, with its own arguments and queries |
-//! | `args` | the command line |
-//! | `tui` | the live screen |
-//! | `report` | turns what was read into text and CSV, with no I/O of its own |
-//! | `monitor` | samples over time: rates, reconnection |
-//! | `advice` | judges figures and estimates sizes: pure functions |
+//! | `bench` | runs benchmarks, and reports on them |
+//! | `exporter` | serves metrics to Prometheus |
+//! | `operate` | advice, reports and the live screen |
 //! | `db` | typed queries |
 //! | `host` | what Linux and systemd say about the server's host |
 //! | `page` | decodes a page from its bytes |
 //! | `connect` | finds the server as psql does, and connects |
 //! | `output` | escaping, units, aligned tables, JSON and CSV |
 
-mod advice;
 mod args;
-mod bench;
 mod commands;
-mod connect;
-mod db;
-mod exporter;
-mod host;
-mod monitor;
-mod output;
-mod page;
-mod report;
-mod tui;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use zheap_output as output;
 
 use crate::args::Cli;
 

@@ -6,13 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from measure import Report, Session, create_database, create_narrow_table, variable
+from workload import create_narrow_table
+
+from zheaptest.client import Client
+from zheaptest.environment import variable
+from zheaptest.report import Report
+from zheaptest.server import create_database
 
 
 def update(table: str) -> tuple[float, int]:
     """Returns the seconds, and the peak of a new backend's private memory in kB."""
-    Session("bulk").run("SELECT zheap.discard_undo()", "CHECKPOINT")
-    session = Session("bulk")
+    Client("bulk").run("SELECT zheap.discard_undo()", "CHECKPOINT")
+    session = Client("bulk")
     # Only the larger update is costly enough to load LLVM, which takes 10 MB for any table.
     session.run("SET jit = off")
     status = Path(f"/proc/{session.connection.get_backend_pid()}/status")

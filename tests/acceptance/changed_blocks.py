@@ -1,16 +1,19 @@
 """After a fifth of pgbench's accounts is updated, a backup needs little more than a fifth."""
 
 import hashlib
-import os
 import subprocess
-import time
 from itertools import count, takewhile
 from pathlib import Path
 
-from measure import MB, Report, Session, create_database, pgbench, variable
+from zheaptest.client import Client
+from zheaptest.environment import TEST_DIR, variable
+from zheaptest.programs import pgbench
+from zheaptest.report import MB, Report
+from zheaptest.server import DATA, create_database
+from zheaptest.waiting import wait_until
 
 BLOCK = 8192
-HOME = Path(os.environ["ZHEAP_TEST_DIR"])
+UNDO_RESERVE = 4 * MB
 RELATIONS = """
     WITH zheap AS (
       SELECT c.oid FROM pg_class c JOIN pg_am am ON am.oid = relam
@@ -20,7 +23,7 @@ RELATIONS = """
 
 scale = variable("SCALE", 50)
 report = Report()
-admin = Session("postgres")
+admin = Client("postgres")
 has_incremental = admin.connection.server_version >= 170000
 if has_incremental:
     admin.run("ALTER SYSTEM SET summarize_wal = on", "SELECT pg_reload_conf()")
@@ -28,15 +31,20 @@ session = create_database("changes", "zheap")
 pgbench("changes", "--initialize", f"--scale={scale}")
 
 
+def has_undo_shrunk() -> object:
+    session.run("SELECT zheap.discard_undo()")
+    return session.value(
+        f"SELECT retained_bytes = 0 AND allocated_bytes <= {UNDO_RESERVE} FROM zheap.stat_undo"
+    )
+
+
 def settled_blocks() -> dict[tuple[int, int], bytes]:
     """A digest of each main-fork block, from the files, once undo has shrunk."""
-    while session.value("SELECT retained_bytes > 0 OR allocated_bytes > 1e6 FROM zheap.stat_undo"):
-        session.run("SELECT zheap.discard_undo()")
-        time.sleep(0.1)
+    wait_until("undo has shrunk to its reserve", has_undo_shrunk, pause=0.1)
     session.run("CHECKPOINT")
     digests = {}
     for relid, path in session.run(RELATIONS):
-        segments = (HOME / "data" / f"{path}{f'.{n}' if n else ''}" for n in count())
+        segments = (DATA / f"{path}{f'.{n}' if n else ''}" for n in count())
         numbers = count()
         for segment in takewhile(Path.exists, segments):
             with segment.open("rb") as file:
@@ -47,8 +55,8 @@ def settled_blocks() -> dict[tuple[int, int], bytes]:
 
 def backup_size(name: str, *options: str) -> int:
     command = ["pg_basebackup", "--checkpoint=fast", "--wal-method=none", "--no-sync"]
-    subprocess.run([*command, "-D", HOME / name, *options], check=True, capture_output=True)
-    return sum(file.stat().st_size for file in (HOME / name).rglob("*") if file.is_file())
+    subprocess.run([*command, "-D", TEST_DIR / name, *options], check=True, capture_output=True)
+    return sum(file.stat().st_size for file in (TEST_DIR / name).rglob("*") if file.is_file())
 
 
 full = backup_size("full") if has_incremental else 0
@@ -72,7 +80,7 @@ share = len(named) / len(after)
 report.goal(share <= 0.3, f"it names {len(named):,} of {len(after):,}: {share:.3f} (at most 0.3)")
 
 if has_incremental:
-    part = backup_size("incremental", f"--incremental={HOME}/full/backup_manifest")
+    part = backup_size("incremental", f"--incremental={TEST_DIR}/full/backup_manifest")
     report.goal(
         part <= 0.3 * full,
         f"an incremental backup has {part / MB:.0f} MB, and a full one {full / MB:.0f} MB:"

@@ -2,7 +2,12 @@
 
 import time
 
-from measure import MB, Report, Session, create_database, create_narrow_table, variable
+from workload import create_narrow_table
+
+from zheaptest.client import Client
+from zheaptest.environment import variable
+from zheaptest.report import MB, Report
+from zheaptest.server import create_database
 
 RETAINED = "SELECT retained_bytes FROM zheap.stat_undo"
 
@@ -13,7 +18,7 @@ create_narrow_table(writer, "t", rows)
 writer.run("SELECT zheap.discard_undo()")
 before = writer.value(RETAINED)
 
-holder = Session("discard")
+holder = Client("discard")
 holder.run("BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT 1")
 writer.run("UPDATE t SET n = n + 1")
 # Give the worker time to discard too much, or to leave for lack of work.

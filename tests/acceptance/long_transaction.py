@@ -2,7 +2,9 @@
 
 from statistics import median
 
-from measure import Report, create_database, variable
+from zheaptest.environment import variable
+from zheaptest.report import Report
+from zheaptest.server import create_database
 
 UPDATE = "UPDATE t SET n = n + 1 WHERE id = 1;"
 WORKLOADS = {

@@ -5,9 +5,15 @@ import time
 from collections.abc import Callable
 from statistics import median
 
-from cluster import wait_until
-from farm import Farm
-from measure import AMS, Report, Session, create_database, create_narrow_table, pgbench, variable
+from workload import AMS, create_narrow_table
+
+from zheaptest.client import Client
+from zheaptest.environment import variable
+from zheaptest.farm import Farm
+from zheaptest.programs import pgbench
+from zheaptest.report import Report
+from zheaptest.server import create_database
+from zheaptest.waiting import wait_until
 
 rounds = variable("ROUNDS", 5)
 rows = variable("ROWS", 1_000_000)
@@ -23,9 +29,9 @@ def script(name: str) -> Callable[[str], object]:
 LOADS: dict[str, Callable[[str], object]] = {
     "simple update": script("simple-update"),
     "TPC-B": script("tpcb-like"),
-    "bulk INSERT": lambda am: create_narrow_table(Session(am), "bulk", rows),
-    "bulk UPDATE": lambda am: Session(am).run("UPDATE bulk SET n = n + 1"),
-    "bulk DELETE": lambda am: Session(am).run("DELETE FROM bulk"),
+    "bulk INSERT": lambda am: create_narrow_table(Client(am), "bulk", rows),
+    "bulk UPDATE": lambda am: Client(am).run("UPDATE bulk SET n = n + 1"),
+    "bulk DELETE": lambda am: Client(am).run("DELETE FROM bulk"),
 }
 
 with Farm("replay") as farm:
@@ -75,7 +81,7 @@ with Farm("replay") as farm:
             for am in AMS[:: -1 if number % 2 else 1]:
                 seconds[name, am].append(replay_seconds(load, am))
         for am in AMS:
-            Session(am).run("DROP TABLE bulk")
+            Client(am).run("DROP TABLE bulk")
 
 for name in LOADS:
     heap, zheap = (seconds[name, am][1:] for am in AMS)

@@ -1,10 +1,15 @@
 """After a big update: ROLLBACK is instant, readers stay fast, and DROP DATABASE goes ahead."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
-from measure import Report, Session, create_database, create_narrow_table, variable
+from workload import create_narrow_table
+
+from zheaptest.client import Client
+from zheaptest.environment import variable
+from zheaptest.report import Report
+from zheaptest.server import create_database
+from zheaptest.waiting import wait_until
 
 rows = variable("ROWS", 3_000_000)
 rounds = variable("ROUNDS", 7)
@@ -18,7 +23,7 @@ READS = {
 UPDATE = "UPDATE t SET n = n + 1"
 
 
-def time_reads(session: Session) -> dict[str, float]:
+def time_reads(session: Client) -> dict[str, float]:
     return {
         name: median(session.seconds(sql) for _ in range(rounds)) for name, sql in READS.items()
     }
@@ -27,7 +32,7 @@ def time_reads(session: Session) -> dict[str, float]:
 writer = create_database("rollback", "zheap")
 create_narrow_table(writer, "t", rows)
 writer.run("ALTER TABLE t ADD PRIMARY KEY (id)", "SELECT zheap.discard_undo()", "VACUUM ANALYZE t")
-reader = Session("rollback")
+reader = Client("rollback")
 reader.run("SET max_parallel_workers_per_gather = 0", "SET jit = off")
 usual = time_reads(reader)
 
@@ -35,8 +40,7 @@ usual = time_reads(reader)
 writer.run("BEGIN", UPDATE)
 with ThreadPoolExecutor() as pool:
     locked = pool.submit(reader.run, "BEGIN", "LOCK t")
-    while not writer.value("SELECT count(*) FROM pg_locks WHERE NOT granted"):
-        time.sleep(0.01)
+    wait_until("the reader queues", lambda: writer.run("SELECT 1 FROM pg_locks WHERE NOT granted"))
     writer.run("ROLLBACK")
     locked.result()
 pending = time_reads(reader)
@@ -51,7 +55,7 @@ for name in READS:
     )
 reader.close()
 
-admin = Session("postgres")
+admin = Client("postgres")
 writer.run("SELECT zheap.discard_undo()", "BEGIN", UPDATE)
 milliseconds = writer.seconds("ROLLBACK") * 1000
 writer.close()

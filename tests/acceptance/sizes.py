@@ -1,6 +1,11 @@
 """Table sizes as a share of heap's, and growth under updates that keep each row's width."""
 
-from measure import AMS, MB, Report, create_database, create_narrow_table, pgbench, variable
+from workload import AMS, create_narrow_table
+
+from zheaptest.environment import variable
+from zheaptest.programs import pgbench
+from zheaptest.report import MB, Report
+from zheaptest.server import create_database
 
 # The table, its shape, the greatest share of heap's size, and an update of every row.
 TABLES = [

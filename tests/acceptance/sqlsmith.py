@@ -1,6 +1,5 @@
 """sqlsmith's random statements, on zheap tables that another client keeps changing."""
 
-import os
 import re
 import subprocess
 import time
@@ -8,7 +7,11 @@ from collections import Counter
 from pathlib import Path
 
 import psycopg2
-from measure import Report, Session, create_database, variable
+
+from zheaptest.client import Client
+from zheaptest.environment import variable
+from zheaptest.report import Report
+from zheaptest.server import LOG, create_database
 
 # sqlsmith rolls back all that it does, so these supply the committed changes.
 CHANGES = [
@@ -30,7 +33,7 @@ admin.run(
     "ALTER SYSTEM SET log_line_prefix = '%m [%p] %e '",
     "SELECT pg_reload_conf()",
 )
-Session("smith", user="smith").run(Path(__file__).with_suffix(".sql").read_text())
+Client("smith", user="smith").run(Path(__file__).with_suffix(".sql").read_text())
 
 command = ["sqlsmith", "--target=dbname=smith user=smith", "--exclude-catalog", f"--seed={seed}"]
 with subprocess.Popen(command, stderr=subprocess.DEVNULL) as smith:
@@ -51,7 +54,7 @@ statements = admin.value("SELECT xact_rollback FROM pg_stat_database WHERE datna
 scans, inserts = admin.run("SELECT sum(seq_scan), sum(n_tup_ins) FROM pg_stat_user_tables")[0]
 report.goal(statements > 0, f"{statements} statements, {scans} scans, {inserts} rows inserted")
 
-log = Path(os.environ["ZHEAP_TEST_DIR"], "server.log").read_text(errors="replace")
+log = LOG.read_text(errors="replace")
 internal = Counter(re.findall(r" (XX00\d) ERROR: +(.*)", log))
 for (sqlstate, message), count in internal.most_common(20):
     report.note(f"{count} times {sqlstate}: {message}")

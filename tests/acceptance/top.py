@@ -9,9 +9,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import Report, Session, create_database, variable
+from zheaptest.client import Client
+from zheaptest.environment import variable
+from zheaptest.report import Report
+from zheaptest.server import create_database
+from zheaptest.waiting import wait_until
 
 BLOCKS_USED = "SELECT sum(heap_blks_read + heap_blks_hit) FROM pg_statio_user_tables"
+PURGE_HAS_ENDED = "SELECT count(next_turn) = 0 FROM zheap.stat_purge"
 BACKENDS = "SELECT pid FROM pg_stat_activity WHERE application_name = 'zheapctl'"
 
 
@@ -27,19 +32,21 @@ def cpu_seconds(pid: int) -> float:
     return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
-def create_tables(count: int) -> Session:
+def create_tables(count: int) -> Client:
     """Each has rows and counters, so that none is cheaper to report than a real one."""
     name = f"tables_{count}"
     session = create_database(name, "zheap")
     for i in range(count):
         session.run(f"CREATE TABLE t{i} AS SELECT 1 AS id; UPDATE t{i} SET id = 2")
     session.run("SELECT zheap.discard_undo()", "VACUUM ANALYZE")
+    # The purger's own reads would count as those of top.
+    wait_until("purge has ended", lambda: session.value(PURGE_HAS_ENDED), pause=1, seconds=300)
     session.close()
     time.sleep(5)
-    return Session(name)
+    return Client(name)
 
 
-def watch(session: Session, tables: int, samples: int) -> Cost:
+def watch(session: Client, tables: int, samples: int) -> Cost:
     """A refresh lasts from the start of its query to the end of its output."""
     command = [os.environ["ZHEAPCTL"], "top", "--format=json", "-d", f"tables_{tables}"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=1 << 24) as top:
@@ -58,8 +65,7 @@ def watch(session: Session, tables: int, samples: int) -> Cost:
         assert len(sample["tables"]) == tables
         wall.append(arrival - datetime.fromisoformat(sample["sample_time"]).timestamp())
     # A backend reports the blocks that it used when it ends.
-    while session.run(BACKENDS):
-        time.sleep(0.1)
+    wait_until("the backend has ended", lambda: not session.run(BACKENDS))
     return Cost(wall, server / samples, client / samples)
 
 

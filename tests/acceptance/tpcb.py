@@ -3,7 +3,10 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from measure import MB, Report, create_database, pgbench, variable
+from zheaptest.environment import variable
+from zheaptest.programs import pgbench
+from zheaptest.report import MB, Report
+from zheaptest.server import create_database
 
 BALANCES = {"accounts": "abalance", "tellers": "tbalance", "branches": "bbalance"}
 

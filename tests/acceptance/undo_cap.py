@@ -4,7 +4,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg2
-from measure import MB, Report, Session, create_database
+
+from zheaptest.client import Client
+from zheaptest.report import MB, Report
+from zheaptest.server import create_database
+from zheaptest.waiting import wait_until
 
 CAP = 64 * MB
 SIZES = """
@@ -18,18 +22,17 @@ session.run(
     "CREATE TABLE t (k int PRIMARY KEY, n int, pad text)",
     "INSERT INTO t SELECT k, 0, md5(k::text) || md5(k || 'x') FROM generate_series(1, 38000) k",
 )
-while session.value("SELECT max_bytes FROM zheap.stat_undo") != CAP:
-    time.sleep(0.1)
+wait_until("the cap is set", lambda: session.value("SELECT max_bytes FROM zheap.stat_undo") == CAP)
 report.note(f"the table has {session.size('t') / MB:.1f} MB")
 
-forgotten = Session("cap")
+forgotten = Client("cap")
 forgotten.run("BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT sum(n) FROM t")
 samples = session.run(SIZES)
 
 
 def write() -> int:
     """Any error ends the run."""
-    writer, updates = Session("cap"), 0
+    writer, updates = Client("cap"), 0
     while samples[-1][2] - samples[0][2] < 8 * CAP:
         writer.run("UPDATE t SET n = n + 1, pad = md5(pad) || md5(pad || 'x')")
         samples.extend(writer.run(SIZES))
@@ -59,8 +62,12 @@ report.goal(outcome == "72000", f"the old snapshot got {outcome}")
 
 forgotten.close()
 start = time.monotonic()
-while session.size("zheap.undo") > MB and time.monotonic() - start < 60:
+# The file keeps a reserve, for deletes on a full disk.
+reserve = 4
+while session.size("zheap.undo") > reserve * MB and time.monotonic() - start < 60:
     time.sleep(0.1)
 size = session.size("zheap.undo") / MB
-report.goal(size <= 1, f"{time.monotonic() - start:.0f} s after its end the file has {size:.2f} MB")
+report.goal(
+    size <= reserve, f"{time.monotonic() - start:.0f} s after its end the file has {size:.2f} MB"
+)
 report.exit()

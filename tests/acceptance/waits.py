@@ -4,7 +4,13 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from measure import AMS, Report, Session, create_database, pgbench, variable
+from workload import AMS
+
+from zheaptest.client import Client
+from zheaptest.environment import variable
+from zheaptest.programs import pgbench
+from zheaptest.report import Report
+from zheaptest.server import create_database
 
 duration = variable("DURATION", 20)
 clients = variable("CLIENTS", 64)
@@ -23,7 +29,7 @@ WHERE application_name = 'pgbench' AND wait_event_type IS DISTINCT FROM 'Client'
 
 
 def sample(am: str, script: str) -> Counter[str]:
-    watcher = Session(am)
+    watcher = Client(am)
     waits: Counter[str] = Counter()
     options = [f"--builtin={script}", "-Mprepared", f"-c{clients}", "-j2"]
     watcher.run("CHECKPOINT")

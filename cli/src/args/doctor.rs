@@ -1,9 +1,8 @@
 //! The arguments of `doctor`.
 
 use clap::Args;
-
-use crate::advice::doctor::{Mask, Mode, Policy};
-use crate::host::Ids;
+use zheap_host::Ids;
+use zheap_operate::advice::doctor::{Mask, Mode, Policy};
 
 #[derive(Args)]
 pub struct Doctor {

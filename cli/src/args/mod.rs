@@ -1,7 +1,12 @@
 //! The command line. Every value is validated here, once.
 
+mod advise;
+pub mod bench;
+mod choice;
 mod doctor;
+mod exporter;
 mod operate;
+mod rewrite;
 mod value;
 
 use std::ffi::OsString;
@@ -9,10 +14,16 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::error::ErrorKind;
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgAction, Args, Parser, Subcommand};
+use zheap_connect::{Arguments, Connector, Prompt};
+pub use zheap_output::Format;
+use zheap_output::units::parse_duration as duration;
 
+pub use self::advise::Advise;
 pub use self::doctor::Doctor;
+pub use self::exporter::Exporter;
 pub use self::operate::*;
+pub use self::rewrite::*;
 
 /// Watch, tune, inspect and verify zheap tables
 #[derive(Parser)]
@@ -31,19 +42,15 @@ pub struct Cli {
     pub command: Command,
 
     /// Output format
-    #[arg(long, global = true, value_enum, default_value_t = Format::Text, display_order = 50)]
+    #[arg(long, global = true, default_value = "text", display_order = 50)]
+    #[arg(value_parser = choice::format())]
     pub format: Format,
 
-    /// How long to wait for a lock, such as 500ms or 1min; 0 waits for ever
-    #[arg(
-        long,
-        global = true,
-        value_name = "TIME",
-        default_value = "5s",
-        display_order = 51
-    )]
+    /// How long to wait for a lock, such as 500ms or 1min; 0 waits for ever [default: 5s, and 1h at
+    /// the end of an online rewrite]
+    #[arg(long, global = true, value_name = "TIME", display_order = 51)]
     #[arg(value_parser = duration)]
-    pub lock_timeout: Duration,
+    pub lock_timeout: Option<Duration>,
 
     /// Print help
     #[arg(short = '?', long, global = true, action = ArgAction::Help, display_order = 52)]
@@ -81,11 +88,24 @@ pub struct Connection {
     pub password: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-    Csv,
+impl Connection {
+    pub fn arguments(&self) -> Arguments<'_> {
+        Arguments {
+            host: self.host.as_deref(),
+            port: self.port.as_deref(),
+            user: self.username.as_deref(),
+            dbname: self.dbname.as_deref(),
+        }
+    }
+
+    pub fn connector(&self) -> Result<Connector> {
+        let prompt = match (self.no_password, self.password) {
+            (true, _) => Prompt::Never,
+            (_, true) => Prompt::Always,
+            _ => Prompt::WhenNeeded,
+        };
+        Connector::new(&self.arguments(), prompt)
+    }
 }
 
 #[derive(Subcommand)]
@@ -117,7 +137,8 @@ pub enum Command {
 
     /// Check pages, slots, undo and indexes against each other
     ///
-    /// Exits with 1 on damage.
+    /// Also runs amcheck on the B-tree indexes, which pg_amcheck passes over. Exits with 1 on
+    /// damage.
     Verify(Verify),
 
     /// Copy the readable rows of a damaged table into a new heap table
@@ -125,10 +146,22 @@ pub enum Command {
     /// Leaves the source alone. Exits with 1 if anything was skipped.
     Salvage(Salvage),
 
-    /// Move a table to zheap, or back to heap
+    /// Rank the heap tables by what zheap would save
     ///
-    /// First estimates the size afterwards, and warns of what would hurt.
+    /// Reads a sample of each table, changes nothing, and needs no zheap on the server. With
+    /// --trial, measures your own load on scratch copies instead, which needs zheap and a superuser.
+    Advise(Advise),
+
+    /// Move tables to zheap, or back to heap, while they are in use
+    ///
+    /// First estimates the size afterwards, and the disk and WAL needed, and warns of what would
+    /// hurt.
     Migrate(Migrate),
+
+    /// Give a zheap table's empty space back, while it is in use
+    ///
+    /// Rewrites the table and its indexes, as migrate does.
+    Shrink(Shrink),
 
     /// Sum up the blocks that changed since an LSN, to size a backup
     Changes(Changes),
@@ -142,10 +175,10 @@ pub enum Command {
 
     /// Measure zheap against heap
     #[command(subcommand)]
-    Bench(crate::bench::args::Bench),
+    Bench(bench::Bench),
 
     /// Serve the statistics of every database as Prometheus metrics
-    Exporter(crate::exporter::Exporter),
+    Exporter(Exporter),
 
     /// Print a shell's completion script
     Completions(Completions),
@@ -155,6 +188,10 @@ pub enum Command {
 }
 
 impl Cli {
+    pub fn lock_timeout(&self) -> Duration {
+        self.lock_timeout.unwrap_or(Duration::from_secs(5))
+    }
+
     /// Parses `argv`. A request for help or the version is answered here and ends the process.
     pub fn from_argv(argv: impl IntoIterator<Item = OsString>) -> Result<Self> {
         let error = match Self::try_parse_from(argv) {
@@ -178,44 +215,10 @@ impl Cli {
     }
 }
 
-/// Parses seconds, or a number with one of PostgreSQL's time units, up to a day.
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    const EXPECTED: &str = "expected a time of at most 24h, such as 2, 0.5, 500ms, 5s or 1min";
-
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let unit_seconds = match unit {
-        "ms" => 0.001,
-        "" | "s" => 1.0,
-        "min" => 60.0,
-        "h" => 3600.0,
-        _ => return Err(EXPECTED),
-    };
-    let seconds = number.trim().parse::<f64>().map_err(|_| EXPECTED)? * unit_seconds;
-    if !(0.0..=86_400.0).contains(&seconds) {
-        return Err(EXPECTED);
-    }
-    Ok(Duration::from_secs_f64(seconds.abs()))
-}
-
 fn interval(text: &str) -> Result<Duration, &'static str> {
     let interval = duration(text)?;
     if interval < Duration::from_millis(100) {
         return Err("the shortest interval is 0.1 seconds");
     }
     Ok(interval)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn durations_take_postgres_units() {
-        for (text, millis) in [("2", 2000), ("0.5", 500), ("250ms", 250), ("1 min", 60_000)] {
-            assert_eq!(duration(text), Ok(Duration::from_millis(millis)));
-        }
-        for text in ["", "-1", "nan", "inf", "1e400", "25h", "5 parsecs", "é"] {
-            assert!(duration(text).is_err(), "{text}");
-        }
-    }
 }

@@ -4,22 +4,25 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use clap::{Args, Subcommand, ValueHint, value_parser};
+use clap::{ArgGroup, Args, Subcommand, ValueHint, value_parser};
 use clap_complete::Shell;
+use zheap_db::row::Ctid;
+use zheap_operate::report::heat::Measure;
+use zheap_page::MAX_SLOTS;
 
-use super::{duration, interval, value};
-use crate::advice::migrate::Method;
-use crate::db::row::Ctid;
-use crate::page::MAX_SLOTS;
-use crate::report::heat::Measure;
+use super::{Pace, choice, duration, interval, value};
 
-const TABLE: &str = "Table name as in SQL: accounts, sales.orders, '\"Mixed Case\"'";
+pub(super) const TABLE: &str = "Table name as in SQL: accounts, sales.orders, '\"Mixed Case\"'";
 
 #[derive(Args)]
 pub struct Status {
     /// Report on every database that has zheap
     #[arg(short, long)]
     pub all_databases: bool,
+
+    /// First mark the forced discards and errors so far as seen, which makes them a note
+    #[arg(long)]
+    pub acknowledge: bool,
 }
 
 #[derive(Args)]
@@ -46,7 +49,7 @@ pub enum Undo {
     /// Free the undo that nobody needs
     ///
     /// With --force, also frees undo that old snapshots need. It first shows how much, and who
-    /// could get "snapshot too old", and asks.
+    /// could get "snapshot too old", and asks. Exits with 1 if a lock blocks a rollback.
     Discard(Discard),
 }
 
@@ -73,6 +76,8 @@ pub struct Discard {
 }
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("acts").args(["apply", "dry_run"]).multiple(true)))]
+#[command(group(ArgGroup::new("paced").args(["offline", "max_rate"]).requires("rewrite")))]
 pub struct Tune {
     #[arg(help = TABLE)]
     pub table: Option<String>,
@@ -101,9 +106,16 @@ pub struct Tune {
     #[arg(long, requires = "table")]
     pub apply: bool,
 
-    /// Also rewrite the table, under an exclusive lock, so that every page has the options
-    #[arg(long, requires = "apply")]
+    /// Also rewrite the table, as shrink does, so that every page has the options
+    #[arg(long, requires = "acts")]
     pub rewrite: bool,
+
+    #[command(flatten)]
+    pub pace: Pace,
+
+    /// Only show the plan; with --rewrite, also the disk and WAL needed
+    #[arg(long, requires = "table")]
+    pub dry_run: bool,
 
     /// Do not ask
     #[arg(short, long, requires = "apply")]
@@ -174,8 +186,13 @@ pub struct InspectRow {
     pub table: String,
 
     /// The row's ctid: '(7,4)' or 7,4
-    #[arg(value_parser = value::ctid)]
-    pub ctid: Ctid,
+    #[arg(value_parser = value::ctid, required_unless_present = "condition")]
+    pub ctid: Option<Ctid>,
+
+    /// Find the row by an SQL condition instead, such as 'id = 42'
+    #[arg(long = "where", value_name = "CONDITION", conflicts_with = "ctid")]
+    #[arg(allow_hyphen_values = true)]
+    pub condition: Option<String>,
 }
 
 #[derive(Args)]
@@ -184,7 +201,7 @@ pub struct InspectTable {
     pub table: String,
 
     /// What the map shows
-    #[arg(long, value_enum, default_value_t = Measure::Live)]
+    #[arg(long, default_value = "live", value_parser = choice::measure())]
     pub by: Measure,
 
     /// The first block to show
@@ -200,6 +217,10 @@ pub struct InspectTable {
 pub struct Verify {
     /// Table name as in SQL. Without one: every zheap table, and undo
     pub table: Option<String>,
+
+    /// Exit with 2 if there are B-tree indexes, and amcheck is not installed or not permitted
+    #[arg(long)]
+    pub require_amcheck: bool,
 }
 
 #[derive(Args)]
@@ -210,24 +231,6 @@ pub struct Salvage {
     /// The name of the table to create, as in SQL
     #[arg(long, value_name = "NEW")]
     pub into: String,
-}
-
-#[derive(Args)]
-pub struct Migrate {
-    #[arg(help = TABLE)]
-    pub table: String,
-
-    /// The new access method
-    #[arg(long, value_enum, ignore_case = true)]
-    pub to: Method,
-
-    /// Only estimate and warn
-    #[arg(long)]
-    pub dry_run: bool,
-
-    /// Do not ask
-    #[arg(short, long)]
-    pub yes: bool,
 }
 
 #[derive(Args)]

@@ -1,7 +1,7 @@
 //! Parsers of values in PostgreSQL's own notations.
 
-use crate::db::row::Ctid;
-use crate::page::{self, Attribute, TYPE_NAMES};
+use zheap_db::row::Ctid;
+use zheap_page::{self as page, Attribute, TYPE_NAMES};
 
 /// Bytes, or a number with one of PostgreSQL's size units, in either case.
 pub fn size(text: &str) -> Result<u64, &'static str> {
@@ -21,6 +21,14 @@ pub fn size(text: &str) -> Result<u64, &'static str> {
         .contains(&bytes)
         .then_some(bytes as u64)
         .ok_or(EXPECTED)
+}
+
+/// A size for each second, with or without `/s`.
+pub fn rate(text: &str) -> Result<u64, &'static str> {
+    let bytes = size(text.trim_end_matches("/s")).unwrap_or(0);
+    (bytes >= 8192)
+        .then_some(bytes)
+        .ok_or("expected at least 8kB for each second, such as 50MB or 50MB/s")
 }
 
 /// The parentheses are optional, because a shell wants them quoted.

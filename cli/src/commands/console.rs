@@ -3,11 +3,11 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, bail, ensure};
+use zheap_operate::report::Report;
+use zheap_output::text::Text;
+use zheap_output::{self as output, ProblemFound, json};
 
 use crate::args::Format;
-use crate::output::text::Text;
-use crate::output::{self, ProblemFound, json};
-use crate::report::Report;
 
 pub fn show(report: &impl Report, format: Format) -> Result<()> {
     output::print(&match format {

@@ -1,15 +1,15 @@
 //! `zheapctl doctor`.
 
 use anyhow::{Result, bail};
+use zheap_db::host::{self, Host, Settings};
+use zheap_db::{Database, neighbours, stats};
+use zheap_host::unit::{self, UMBRELLA};
+use zheap_operate::advice::doctor::{self, Check, Facts, Service, Verdict};
+use zheap_operate::report::doctor::DoctorReport;
 
 use super::console::show_verdict;
 use super::status;
-use crate::advice::doctor::{self, Check, Facts, Service, Verdict};
 use crate::args::{Doctor, Format};
-use crate::db::Database;
-use crate::db::host::{self, Host, Settings};
-use crate::host::unit::{self, UMBRELLA};
-use crate::report::doctor::DoctorReport;
 
 pub async fn run(mut database: Database, args: &Doctor, format: Format) -> Result<()> {
     let session = database.open().await?;
@@ -26,12 +26,14 @@ pub async fn run(mut database: Database, args: &Doctor, format: Format) -> Resul
         }
         Err(error) => Err(format!("{error:#}")),
     };
+    let datnames = stats::databases(&session).await?;
     drop(session);
 
     let mut checks = doctor::checks(&settings, facts.as_ref().map_err(String::as_str));
     if settings.is_preloaded {
         checks.extend(undo(&mut database).await?);
     }
+    checks.extend(other_extensions(&mut database, datnames).await);
     let report = DoctorReport::new(facts.as_ref().ok(), checks);
     show_verdict(&report, format, report.state == Verdict::Mismatch)?;
     match report
@@ -72,8 +74,20 @@ fn service(args: &Doctor, settings: &Settings, host: &Host) -> Result<Service> {
 }
 
 async fn undo(database: &mut Database) -> Result<Vec<Check>> {
-    let (checkups, mut findings) = status::check_all(database).await?;
+    let (checkups, mut findings) = status::check_all(database, false).await?;
     findings.extend(checkups.iter().flat_map(|(_, own)| own.iter().cloned()));
     let read: Vec<_> = checkups.iter().map(|(stats, _)| &stats.undo).collect();
     Ok(doctor::undo_checks(&read, &findings))
+}
+
+async fn other_extensions(database: &mut Database, datnames: Vec<String>) -> Vec<Check> {
+    let mut readings = Vec::new();
+    for name in datnames {
+        let reading = async {
+            database.switch_to(&name)?;
+            neighbours::read(&database.open().await?).await
+        };
+        readings.push(reading.await.map_err(|error| (name, format!("{error:#}"))));
+    }
+    doctor::neighbour_checks(&readings)
 }

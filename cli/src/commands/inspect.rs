@@ -3,18 +3,18 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use zheap_db::stats::TableCounters;
+use zheap_db::{self as db, Database, Session};
+use zheap_operate::report::heat::{DEPTH, HeatReport};
+use zheap_operate::report::page::{Origin, PageReport};
+use zheap_operate::report::row::RowReport;
+use zheap_operate::report::undo_pages::{MAX_CELLS, TableUndo, UndoReport};
+use zheap_output as output;
+use zheap_page::{self as page, Checksums};
 
 use super::console::{show, show_verdict};
-use crate::args::{Format, Inspect, InspectPage, InspectTable, PageSource};
-use crate::db::stats::TableCounters;
-use crate::db::{self, Database, Session};
-use crate::output;
-use crate::page::{self, Checksums};
-use crate::report::heat::{DEPTH, HeatReport};
-use crate::report::page::{Origin, PageReport};
-use crate::report::row::RowReport;
-use crate::report::undo_pages::{MAX_CELLS, TableUndo, UndoReport};
+use crate::args::{Format, Inspect, InspectPage, InspectRow, InspectTable, PageSource};
 
 /// `database` is not called for a file, so that no connection setting can get in the way.
 pub async fn run(
@@ -31,12 +31,7 @@ pub async fn run(
             };
             show_verdict(&report, format, !report.page.problems.is_empty())
         }
-        Inspect::Row(args) => {
-            let session = open().await?;
-            let table = db::table::find(&session, &args.table).await?;
-            let row = db::row::read(&session, &table, args.ctid).await?;
-            show(&RowReport { table, row }, format)
-        }
+        Inspect::Row(args) => row(open().await?, args, format).await,
         Inspect::Table(args) => table(&open().await?, args, format).await,
         Inspect::Undo => undo(&open().await?, format).await,
     }
@@ -70,6 +65,16 @@ fn file_page(path: &Path, block: u32, args: &InspectPage) -> Result<PageReport> 
     Ok(PageReport::new(Origin::File { file }, page))
 }
 
+async fn row(mut session: Session, args: &InspectRow, format: Format) -> Result<()> {
+    let (table, ctid) = match (args.ctid, &args.condition) {
+        (Some(ctid), _) => (db::table::find(&session, &args.table).await?, ctid),
+        (None, Some(condition)) => db::row::locate(&mut session, &args.table, condition).await?,
+        (None, None) => bail!("expected <CTID> or --where (see --help)"),
+    };
+    let row = db::row::read(&session, &table, ctid).await?;
+    show(&RowReport { table, row }, format)
+}
+
 async fn table(session: &Session, args: &InspectTable, format: Format) -> Result<()> {
     let range = args.first..=args.last.unwrap_or(u32::MAX);
     ensure!(!range.is_empty(), "--last is before --first");
@@ -99,6 +104,7 @@ async fn undo(session: &Session, format: Format) -> Result<()> {
         pages,
         tables: stats.tables.iter().map(undo_of).collect(),
         rollbacks: stats.rollbacks,
+        blockers: stats.blockers,
     };
     show_verdict(&report, format, !report.pages.damaged.is_empty())
 }

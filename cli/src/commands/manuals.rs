@@ -4,9 +4,9 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use clap::CommandFactory;
+use zheap_output as output;
 
 use crate::args::{Cli, Completions, Man};
-use crate::output;
 
 pub fn man(args: &Man) -> Result<()> {
     fs::create_dir_all(&args.folder)

@@ -1,11 +1,15 @@
 //! One file per command.
 
+mod advise;
+mod bench;
 mod changes;
 mod console;
 mod doctor;
+mod exporter;
 mod inspect;
 mod manuals;
 mod migrate;
+mod rewrite;
 mod salvage;
 mod status;
 mod top;
@@ -14,44 +18,34 @@ mod undo;
 mod verify;
 
 use anyhow::Result;
+use zheap_db::Database;
 
-use crate::args::{Cli, Command, Connection};
-use crate::bench;
-use crate::connect::{Arguments, Connector, Prompt};
-use crate::db::Database;
+use crate::args::{Cli, Command};
 
 pub async fn run(cli: Cli) -> Result<()> {
-    let database = || Ok(Database::new(connector(&cli.connection)?, cli.lock_timeout));
-    let format = cli.format;
+    let database = || {
+        Ok(Database::new(
+            cli.connection.connector()?,
+            cli.lock_timeout(),
+        ))
+    };
+    let (format, max_wait) = (cli.format, cli.lock_timeout);
     match &cli.command {
         Command::Status(args) => status::run(database()?, args, format).await,
         Command::Top(args) => top::run(database()?, args, format).await,
         Command::Undo(command) => undo::run(database()?, command, format).await,
-        Command::Tune(args) => tune::run(database()?, args, format).await,
+        Command::Tune(args) => tune::run(database()?, args, max_wait, format).await,
         Command::Inspect(command) => inspect::run(database, command, format).await,
         Command::Verify(args) => verify::run(database()?, args, format).await,
         Command::Salvage(args) => salvage::run(database()?, args, format).await,
-        Command::Migrate(args) => migrate::run(database()?, args, format).await,
+        Command::Advise(args) => advise::run(database()?, args, format).await,
+        Command::Migrate(args) => migrate::migrate(database()?, args, max_wait, format).await,
+        Command::Shrink(args) => migrate::shrink(database()?, args, max_wait, format).await,
         Command::Changes(args) => changes::run(database()?, args, format).await,
         Command::Doctor(args) => doctor::run(database()?, args, format).await,
-        Command::Bench(command) => bench::run(command, format, &cli.connection, connector).await,
-        Command::Exporter(args) => crate::exporter::run(&cli, args).await,
+        Command::Bench(command) => bench::run(command, &cli.connection, format).await,
+        Command::Exporter(args) => exporter::run(&cli, args).await,
         Command::Completions(args) => manuals::completions(args),
         Command::Man(args) => manuals::man(args),
     }
-}
-
-fn connector(args: &Connection) -> Result<Connector> {
-    let prompt = match (args.no_password, args.password) {
-        (true, _) => Prompt::Never,
-        (_, true) => Prompt::Always,
-        _ => Prompt::WhenNeeded,
-    };
-    let arguments = Arguments {
-        host: args.host.as_deref(),
-        port: args.port.as_deref(),
-        user: args.username.as_deref(),
-        dbname: args.dbname.as_deref(),
-    };
-    Connector::new(&arguments, prompt)
 }

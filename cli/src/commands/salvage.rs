@@ -1,11 +1,11 @@
 //! `zheapctl salvage`.
 
 use anyhow::Result;
+use zheap_db::{Database, salvage, table};
+use zheap_operate::report::salvage::SalvageReport;
 
 use super::console::show_verdict;
 use crate::args::{Format, Salvage};
-use crate::db::{Database, salvage, table};
-use crate::report::salvage::SalvageReport;
 
 pub async fn run(mut database: Database, args: &Salvage, format: Format) -> Result<()> {
     let session = database.open_zheap().await?;

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use tokio::time::{Instant, sleep};
+use zheap_db::stats::{self, Stats, Undo};
+use zheap_db::{Database, Session, extension, history};
+use zheap_operate::advice::health::{self, Finding, Severity};
+use zheap_operate::report::purge;
+use zheap_operate::report::status::{DatabaseStatus, StatusReport, state};
 
 use super::console::show_verdict;
-use crate::advice::health::{self, Finding, Severity};
 use crate::args::{Format, Status};
-use crate::db::stats::{self, Stats, Undo};
-use crate::db::{Database, Session, extension, history};
-use crate::report::status::{DatabaseStatus, StatusReport, state};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -19,9 +20,10 @@ type Checkup = (Stats, Vec<Finding>);
 
 pub async fn run(mut database: Database, args: &Status, format: Format) -> Result<()> {
     let (checkups, mut findings) = if args.all_databases {
-        check_all(&mut database).await?
+        check_all(&mut database, args.acknowledge).await?
     } else {
-        (vec![check(&database.open_zheap().await?).await?], vec![])
+        let session = database.open_zheap().await?;
+        (vec![check(&session, args.acknowledge).await?], vec![])
     };
     let Some((first, _)) = checkups.first() else {
         match findings.first() {
@@ -41,9 +43,12 @@ pub async fn run(mut database: Database, args: &Status, format: Format) -> Resul
     for (stats, own) in checkups {
         findings.extend(own);
         databases.push(DatabaseStatus {
+            purge: purge::totals(&stats),
+            backlogs: purge::backlogs(&stats),
             undo: stats.undo,
             holders: stats.holders,
             rollbacks: stats.rollbacks,
+            blockers: stats.blockers,
         });
     }
     findings.sort_by_key(|finding| Reverse(finding.severity));
@@ -59,11 +64,14 @@ pub async fn run(mut database: Database, args: &Status, format: Format) -> Resul
 }
 
 /// A database that cannot be read is a finding, and does not hide the others.
-pub async fn check_all(database: &mut Database) -> Result<(Vec<Checkup>, Vec<Finding>)> {
+pub async fn check_all(
+    database: &mut Database,
+    acknowledge: bool,
+) -> Result<(Vec<Checkup>, Vec<Finding>)> {
     let names = stats::databases(&database.open().await?).await?;
     let (mut checkups, mut unread) = (Vec::new(), Vec::new());
     for name in names {
-        match check_if_installed(database, &name).await {
+        match check_if_installed(database, &name, acknowledge).await {
             Ok(checkup) => checkups.extend(checkup),
             Err(error) => unread.push(Finding {
                 datname: Some(name),
@@ -77,17 +85,24 @@ pub async fn check_all(database: &mut Database) -> Result<(Vec<Checkup>, Vec<Fin
     Ok((checkups, unread))
 }
 
-async fn check_if_installed(database: &mut Database, name: &str) -> Result<Option<Checkup>> {
+async fn check_if_installed(
+    database: &mut Database,
+    name: &str,
+    acknowledge: bool,
+) -> Result<Option<Checkup>> {
     database.switch_to(name)?;
     let session = database.open().await?;
     if extension::installed(&session).await?.1.is_none() {
         return Ok(None);
     }
     extension::check(&session).await?;
-    check(&session).await.map(Some)
+    check(&session, acknowledge).await.map(Some)
 }
 
-async fn check(session: &Session) -> Result<Checkup> {
+async fn check(session: &Session, acknowledge: bool) -> Result<Checkup> {
+    if acknowledge {
+        history::acknowledge(session).await?;
+    }
     let stats = stats::read(session).await?;
     let last_hour = history::read(session, HOUR).await?;
     let findings = health::findings(&stats, &last_hour, is_unattended(session, &stats).await?);

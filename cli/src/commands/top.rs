@@ -3,13 +3,13 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
+use zheap_db::{Database, history};
+use zheap_operate::monitor::{Monitor, Sample};
+use zheap_operate::report::{sample_csv, sample_text};
+use zheap_operate::tui;
+use zheap_output::{self as output, json};
 
 use crate::args::{Format, Top};
-use crate::db::{Database, history};
-use crate::monitor::{Monitor, Sample};
-use crate::output::{self, json};
-use crate::report::{sample_csv, sample_text};
-use crate::tui;
 
 pub async fn run(database: Database, args: &Top, format: Format) -> Result<()> {
     // Before the screen is taken over, so that a prompt or an error is seen.

@@ -1,20 +1,21 @@
 //! `zheapctl undo`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use zheap_db::{Database, Session, history, stats, undo};
+use zheap_operate::report::discard::DiscardReport;
+use zheap_operate::report::history::HistoryReport;
+use zheap_operate::report::holders::HoldersReport;
+use zheap_output::{self as output, ProblemFound};
 
 use super::console::{approve, conclude, show};
 use crate::args::{Discard, Format, Undo};
-use crate::db::{Database, Session, history, stats, undo};
-use crate::report::discard::DiscardReport;
-use crate::report::history::HistoryReport;
-use crate::report::holders::HoldersReport;
 
 pub async fn run(mut database: Database, command: &Undo, format: Format) -> Result<()> {
     let session = database.open_zheap().await?;
     match command {
         Undo::Holders => {
             let stats = stats::read_without_tables(&session).await?;
-            show(&HoldersReport::new(stats.holders), format)
+            show(&HoldersReport::new(&stats), format)
         }
         Undo::History(args) => {
             let history = history::read(&session, args.last).await?;
@@ -33,5 +34,7 @@ async fn discard(session: &Session, args: &Discard, format: Format) -> Result<()
     }
     let (freed_bytes, after) = undo::discard(session, keep_bytes).await?;
     report.done(freed_bytes, &after);
-    conclude(&report, &report.outcome(), format)
+    output::read_or_not(conclude(&report, &report.outcome(), format))?;
+    ensure!(!report.is_blocked(), ProblemFound);
+    Ok(())
 }

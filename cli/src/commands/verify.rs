@@ -4,14 +4,15 @@ use std::collections::HashSet;
 
 use anyhow::{Error, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
+use zheap_db::amcheck::{self, Amcheck};
+use zheap_db::table::{self, Table};
+use zheap_db::verify::{self, Fault};
+use zheap_db::{Database, Session};
+use zheap_operate::report::verify::{Unchecked, VerifyReport};
+use zheap_output::escape;
 
 use super::console::show_verdict;
 use crate::args::{Format, Verify};
-use crate::db::table::{self, Table};
-use crate::db::verify::{self, Fault};
-use crate::db::{Database, Session};
-use crate::output::escape;
-use crate::report::verify::{Unchecked, VerifyReport};
 
 /// Blocks for each statement, so that progress shows and no snapshot lasts long.
 const STEP: u32 = 2048;
@@ -26,10 +27,11 @@ pub async fn run(mut database: Database, args: &Verify, format: Format) -> Resul
     let template = "{prefix} {bar:20} {percent:>3}%  {wide_msg}";
     let progress = ProgressBar::new(0).with_style(ProgressStyle::with_template(template)?);
 
+    let amcheck = amcheck::find(&session).await?;
     let mut report = VerifyReport::default();
     for (i, table) in tables.iter().enumerate() {
         progress.set_prefix(format!("{}/{}", i + 1, tables.len()));
-        match check_table(&session, table, &progress, &mut report).await {
+        match check_table(&session, table, &amcheck, &progress, &mut report).await {
             Ok(()) => report.checked_tables += 1,
             Err(error) => report.unchecked.push(unchecked(&table.name, &error)),
         }
@@ -50,15 +52,17 @@ pub async fn run(mut database: Database, args: &Verify, format: Format) -> Resul
     let mut seen: HashSet<Fault> = HashSet::new();
     report.faults.retain(|fault| seen.insert(fault.clone()));
     show_verdict(&report, format, !report.faults.is_empty())?;
-    match report.unchecked.first() {
-        Some(first) => bail!("cannot check {}: {}", first.name, first.msg),
-        None => Ok(()),
+    match (report.unchecked.first(), &report.amcheck_skip_reason) {
+        (Some(first), _) => bail!("cannot check {}: {}", first.name, first.msg),
+        (_, Some(reason)) if args.require_amcheck => bail!("cannot check the B-trees: {reason}"),
+        _ => Ok(()),
     }
 }
 
 async fn check_table(
     session: &Session,
     table: &Table,
+    amcheck: &Amcheck,
     progress: &ProgressBar,
     report: &mut VerifyReport,
 ) -> Result<()> {
@@ -75,8 +79,34 @@ async fn check_table(
     }
     progress.set_position(blocks.into());
     progress.set_message(format!("{name}: indexes"));
+    // First, because the comparison with the rows follows an index's links, and trusts them.
+    check_btrees(session, table, amcheck, report).await?;
     report.faults.extend(verify::indexes(session, table).await?);
     report.checked_blocks += u64::from(blocks);
+    Ok(())
+}
+
+async fn check_btrees(
+    session: &Session,
+    table: &Table,
+    amcheck: &Amcheck,
+    report: &mut VerifyReport,
+) -> Result<()> {
+    for index in amcheck::indexes(session, table).await? {
+        match amcheck {
+            Amcheck::Ready(function) => match amcheck::check(session, function, &index).await {
+                Ok(fault) => {
+                    report.faults.extend(fault);
+                    report.amcheck_indexes += 1;
+                }
+                Err(error) => report.unchecked.push(unchecked(&index.name, &error)),
+            },
+            Amcheck::Unavailable(reason) => {
+                report.amcheck_skipped_indexes += 1;
+                report.amcheck_skip_reason = Some(reason.clone());
+            }
+        }
+    }
     Ok(())
 }
 

@@ -2,8 +2,12 @@
 //!
 //! No test depends on how fast anything is. `make bench-calibrate` tests the verdicts.
 
+mod chart;
+mod cleanup;
+mod cpu_time;
 mod interruption;
 mod refusals;
+mod released;
 mod remote;
 mod reports;
 mod runs;

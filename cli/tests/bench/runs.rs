@@ -48,6 +48,18 @@ fn simple_update_gives_both_sides_with_undo_and_wal() {
 }
 
 #[test]
+fn the_tpcc_mix_keeps_its_books_on_both_sides() {
+    let server = Server::without_zheap();
+    let args = "tpcc --pairs 1 --transactions 100 --set warmup=0";
+    let (document, _) = finish(&mut run(&server, args), 0);
+    for side in ["heap", "zheap"] {
+        let step = steps(&document["results"][0], side, "load")[0];
+        assert_eq!(step["transactions"], 400);
+        assert!(metric(step, "table_growth_bytes") > 0.0);
+    }
+}
+
+#[test]
 fn recovery_crashes_only_a_server_of_its_own_and_removes_it() {
     let server = Server::without_zheap();
     let started = server.sql("SELECT pg_postmaster_start_time()");
@@ -115,12 +127,21 @@ counted = "SELECT count(*) = ${transactions_done} FROM t WHERE id = 0"
 "#;
     server.write_at_home("tiny.toml", &format!("{TINY}{more}"));
     // Both slow a run by sleeping, so it cannot be shorter on any machine.
-    for (pace, least) in [("--think-time 20ms", 0.35), ("--rate 200", 0.1)] {
+    for (pace, least, headline) in [
+        ("--think-time 20ms", 0.35, "tps"),
+        ("--rate 200", 0.1, "latency_p50_ms"),
+    ] {
         let args = format!("tiny.toml -U bencher --pairs 1 -c 3 -t 20 {pace}");
         let (document, _) = finish(&mut run(&server, &args), 0);
         let step = steps(&document["results"][0], "zheap", "load")[0];
         assert_eq!(step["transactions"], 60);
         assert!(metric(step, "seconds") > least, "{step}");
+        let comparisons = document["results"][0]["comparisons"].as_array().unwrap();
+        let first = comparisons.iter().find(|c| c["step"] == "load").unwrap();
+        assert_eq!(
+            (&first["metric"], &first["is_main"]),
+            (&json!(headline), &json!(true))
+        );
     }
     server.sql("DROP ROLE bencher");
 }
@@ -168,4 +189,41 @@ fn a_closed_pipe_does_not_hide_a_failed_check() {
     let mut unread = run(&server, "wrong.toml");
     let (_, said) = unread.stdout(closed_pipe()).exits_with(1);
     assert!(said.contains("never"), "{said}");
+}
+
+#[test]
+fn pgbench_goes_to_the_same_host_and_never_skips_require_auth() {
+    let mut server = Server::without_zheap();
+    server.configure(
+        "listen_addresses = '127.0.0.1'",
+        "host all all 127.0.0.1/32 trust",
+    );
+    let more = r#"
+[[case.step]]
+name = "load"
+pgbench = "INSERT INTO t VALUES (0, (inet_client_addr() IS NULL)::int)"
+[case.checks]
+"the same way in" = "SELECT n = (inet_client_addr() IS NULL)::int FROM t WHERE id = 0"
+"#;
+    server.write_at_home("tiny.toml", &format!("{TINY}{more}"));
+    let args = "tiny.toml --pairs 1 -c 4 -t 1 --fresh";
+    for _ in 0..4 {
+        let mut command = run(&server, args);
+        command.env("PGHOST", format!("{},localhost", server.socket_directory));
+        finish(command.env("PGLOADBALANCEHOSTS", "random"), 0);
+    }
+
+    // psql and pgbench share a libpq, which may be newer than the server.
+    let mut psql = server.psql(&["-c", "SELECT", "-d", "require_auth=none"]);
+    let libpq_knows_it = psql.output().unwrap().status.success();
+    let mut command = run(&server, args);
+    let (_, said) = finish(
+        command.env("PGREQUIREAUTH", "none"),
+        (!libpq_knows_it).into(),
+    );
+    assert_eq!(
+        said.contains("invalid connection option \"require_auth\""),
+        !libpq_knows_it,
+        "{said}"
+    );
 }

@@ -11,7 +11,7 @@ use crate::support::{Run, Server};
 fn bad_arguments_are_refused() {
     let server = Server::without_zheap();
     for (args, cause) in [
-        (["--listen", ":9000"], "expected PORT or HOST:PORT"),
+        (["--listen", ":"], "expected PORT or HOST:PORT"),
         (["--listen", "127.0.0.1"], "expected PORT or HOST:PORT"),
         (["--listen", "65536"], "expected PORT or HOST:PORT"),
         (["--max-tables", "-1"], "a number of tables, or \"all\""),
@@ -45,6 +45,7 @@ fn only_metrics_are_served_and_a_silent_client_delays_nobody() {
         ("GET /metrics?x=1", 200),
         ("HEAD /metrics", 200),
         ("GET /", 200),
+        ("GET /-/healthy", 200),
         ("GET /other", 404),
         ("POST /metrics", 405),
         ("not a request", 400),

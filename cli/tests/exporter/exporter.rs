@@ -8,7 +8,10 @@ use crate::support::{Run, Server, Stream, eventually};
 
 pub struct Exporter {
     pub process: Stream,
+    /// `HOST:PORT`.
     pub address: String,
+    /// Without a path.
+    pub url: String,
 }
 
 impl Exporter {
@@ -31,9 +34,14 @@ impl Exporter {
     pub fn spawn(command: &mut Command) -> Self {
         let process = Stream::start(command);
         let line = process.read_until(|_| true).remove(0);
-        let address = line.strip_prefix("zheapctl: serving http://").expect(&line);
-        let address = address.trim_end_matches("/metrics").to_owned();
-        Self { process, address }
+        let url = line.strip_prefix("zheapctl: serving ").expect(&line);
+        let url = url.trim_end_matches("/metrics").to_owned();
+        let address = url.split_once("://").unwrap().1.to_owned();
+        Self {
+            process,
+            address,
+            url,
+        }
     }
 
     /// The whole response to a request line.

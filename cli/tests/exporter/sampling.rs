@@ -18,10 +18,11 @@ fn sampled(metrics: &Metrics, relname: &str) -> Option<f64> {
 
 #[test]
 fn a_scrape_reads_no_table_page() {
-    let server = Server::with_zheap();
+    let mut server = Server::with_zheap();
     create(&server, "t");
     server.sql("CREATE EXTENSION pg_buffercache; SELECT zheap.discard_undo()");
-    server.control("restart");
+    // After a restart, purge would read the pages that are not all-visible.
+    server.configure("zheap.purge = off", "");
     let cached =
         "SELECT count(*) FROM pg_buffercache WHERE relfilenode = pg_relation_filenode('t')";
 

@@ -35,6 +35,8 @@ fn each_metric_equals_its_column() {
         ("fragmentation_compactions_total", "compactions"),
         ("fragmentation_inplace_updates_total", "n_tup_inplace_upd"),
         ("fragmentation_growth_bytes_total", "growth_bytes"),
+        ("index_entries_written_total", "entries_written"),
+        ("index_entries_spared_total", "entries_spared"),
         ("fragmentation_live_bytes", "live_bytes"),
         ("fragmentation_dead_bytes", "dead_bytes"),
         ("fragmentation_free_bytes", "free_bytes"),
@@ -42,7 +44,7 @@ fn each_metric_equals_its_column() {
     let column = |sql: &str| -> Option<f64> {
         let query = format!(
             "SELECT {sql} FROM zheap.stat_slots JOIN zheap.stat_fragmentation USING (relid)
-             JOIN zheap.stat_undo_tables USING (relid)"
+             JOIN zheap.stat_undo_tables USING (relid) JOIN zheap.stat_index_writes USING (relid)"
         );
         Some(server.sql(&query).parse().unwrap())
     };
@@ -95,6 +97,38 @@ fn the_limit_keeps_the_most_written_tables_of_all_databases() {
         let omitted: f64 = metrics.all(OMITTED, &[]).iter().sum();
         assert_eq!(omitted as usize, 4 - kept);
     }
+}
+
+#[test]
+fn moves_name_their_index_as_text_and_only_for_reported_tables() {
+    const MOVES: &str = "zheap_index_moves_total";
+
+    let server = Server::with_zheap();
+    let other = Other::new(&server, "other");
+    let table = |rows: u32| {
+        format!(
+            r#"CREATE TABLE t USING zheap AS SELECT generate_series(1, {rows}) AS id;
+               CREATE UNIQUE INDEX "a""}} 1\
+b" ON t (id); UPDATE t SET id = -id WHERE id <= 3"#
+        )
+    };
+    server.sql(&table(20_000));
+    other.sql(&table(3));
+    let exporter = Exporter::start(&server, &["--max-tables=1"]);
+    let metrics = exporter.scrape();
+    let labels = [
+        ("relname", "t"),
+        ("attname", "id"),
+        ("cause", "unversioned"),
+    ];
+    assert_eq!(metrics.all(MOVES, &labels), [3.0]);
+    assert_eq!(metrics.of("other", MOVES), None);
+    let escaped = r#"indexrelname="a\"} 1\\\nb""#;
+    assert!(metrics.0.contains(escaped), "{}", metrics.0);
+
+    server.sql("DROP INDEX \"a\"\"} 1\\\nb\"");
+    let dropped = exporter.scrape().get(MOVES, &[("indexrelname", "")]);
+    assert_eq!(dropped, Some(3.0));
 }
 
 #[test]

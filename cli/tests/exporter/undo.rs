@@ -43,6 +43,31 @@ fn holders_are_named_by_role_and_never_by_what_a_client_wrote() {
 }
 
 #[test]
+fn a_holder_that_writes_is_told_from_one_that_reads() {
+    let server = Server::with_zheap();
+    server.sql(LOAD);
+    let exporter = Exporter::start(&server, &[]);
+    let wrote = || {
+        let holder = [
+            ("datname", server.database.as_str()),
+            ("holder_type", "backend"),
+            ("usename", "postgres"),
+        ];
+        let metrics = exporter.scrape();
+        metrics.get("zheap_undo_holder_transaction_bytes", &holder)
+    };
+    let _reader = server.session("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+    server.sql("UPDATE t SET n = n + 1");
+    assert_eq!(wrote(), Some(0.0));
+
+    let _writer = server.session("BEGIN; UPDATE t SET n = n + 1");
+    let most = server.sql("SELECT max(transaction_bytes) FROM zheap.stat_undo_holders");
+    let most: f64 = most.parse().unwrap();
+    assert!(most > 0.0);
+    assert_eq!(wrote(), Some(most));
+}
+
+#[test]
 fn the_oldest_rollback_is_reported_until_it_is_done() {
     let mut server = Server::with_zheap();
     server.configure("zheap.max_workers = 0\nautovacuum = off", "");
@@ -64,7 +89,7 @@ fn the_oldest_rollback_is_reported_until_it_is_done() {
 }
 
 #[test]
-fn no_cap_gives_no_sample() {
+fn the_cap_is_the_one_in_force_and_none_gives_no_sample() {
     let mut server = Server::with_zheap();
     let exporter = Exporter::start(&server, &[]);
     let cap = || {
@@ -72,7 +97,15 @@ fn no_cap_gives_no_sample() {
             .scrape()
             .of(&server.database, "zheap_undo_max_bytes")
     };
-    assert_eq!(cap(), Some(10.0 * 1024.0 * 1024.0 * 1024.0));
+    // Others write to the disk too, so its free space is never quite the same twice.
+    let free = server.sql("SELECT disk_free_bytes FROM zheap.stat_undo");
+    let share = cap().unwrap() / free.parse::<f64>().unwrap();
+    assert!((0.65..0.85).contains(&share), "{share}");
+    server.configure("zheap.max_undo_size = 10GB", "");
+    let fixed = exporter
+        .scrape()
+        .of(&server.database, "zheap_undo_max_bytes");
+    assert_eq!(fixed, Some(10.0 * 1024.0 * 1024.0 * 1024.0));
     server.configure("zheap.max_undo_size = -1", "");
     let metrics = exporter.scrape();
     assert_eq!(metrics.of(&server.database, "zheap_database_up"), Some(1.0));
@@ -132,6 +165,8 @@ fn what_a_standby_does_not_know_is_absent_and_not_zero() {
         "zheap_undo_worker_running",
         "zheap_undo_table_retained_bytes",
         "zheap_rollback_transactions",
+        "zheap_rollback_blocked_tables",
+        "zheap_undo_largest_transaction_bytes",
     ] {
         assert!(!metrics.0.contains(unknown), "{unknown}");
     }

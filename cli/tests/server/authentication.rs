@@ -49,6 +49,65 @@ fn passwords_come_from_the_string_the_environment_or_the_file() {
 
     let path = server.write_at_home("passwords", &entries);
     top(&server, &["-w"]).env("PGPASSFILE", path).succeeds();
+
+    server.write_at_home(".pgpass", "\u{feff}*:*:*:*:pa\\:ss\\\\wörd\r\n");
+    top(&server, &["-w"]).succeeds();
+}
+
+#[test]
+fn require_auth_allows_only_the_methods_that_it_names() {
+    let mut server = Server::with_zheap();
+    let methods = ["none", "password", "md5", "scram-sha-256"];
+    let mut rules = String::new();
+    for method in methods {
+        let role = format!("\"{} {method}\"", server.database);
+        let stored = if method == "md5" {
+            "md5"
+        } else {
+            "scram-sha-256"
+        };
+        server.sql(&format!(
+            "SET client_min_messages = error; SET password_encryption = '{stored}';
+             CREATE ROLE {role} LOGIN PASSWORD 'secret' IN ROLE pg_monitor"
+        ));
+        let method = method.replace("none", "trust");
+        rules += &format!("local all {role} {method}\nhost all {role} 127.0.0.1/32 {method}\n");
+    }
+    server.configure(
+        "listen_addresses = '127.0.0.1'",
+        &format!("{rules}host all all all reject"),
+    );
+    let psql_knows_it = server.version() >= 16;
+
+    for (required, allowed) in [
+        ("scram-sha-256", &methods[3..]),
+        ("gss,md5,password", &methods[1..3]),
+        ("none", &methods[..1]),
+        ("!none", &methods[1..]),
+        ("!scram-sha-256,!md5", &methods[..2]),
+    ] {
+        // On TCP the server first declines TLS.
+        for host in [&*server.socket_directory, "127.0.0.1"] {
+            for method in methods {
+                let user = format!("user='{} {method}'", server.database);
+                let dbname = format!("host={host} {user} require_auth={required}");
+                let is_allowed = allowed.contains(&method);
+                if psql_knows_it {
+                    let mut psql = server.psql(&["-c", "SELECT", "-d", &dbname]);
+                    psql.env("PGPASSWORD", "secret")
+                        .exits_with(if is_allowed { 0 } else { 2 });
+                }
+                let mut top = server.zheapctl(&["top", "-n1", "-d", &dbname]);
+                if is_allowed {
+                    top.env("PGPASSWORD", "secret").succeeds();
+                } else {
+                    // Had the password been sent, the server's refusal would be the cause.
+                    let cause = format!("which require_auth={required} does not allow");
+                    top.env("PGPASSWORD", "wrong").fails_with(&cause);
+                }
+            }
+        }
+    }
 }
 
 #[test]

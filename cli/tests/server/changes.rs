@@ -12,6 +12,8 @@ fn only_the_blocks_that_changed_are_counted() {
          ALTER TABLE idle SET (autovacuum_enabled = off)",
     );
     server.sql("SELECT zheap.discard_undo()");
+    // Or purge might mark the loaded pages all-visible, which is a change too.
+    server.sql("VACUUM busy, idle");
     let since = server.sql("SELECT pg_current_wal_insert_lsn()");
     server.sql("UPDATE busy SET v = 1 WHERE id < 10 * 291");
 

@@ -102,13 +102,16 @@ fn man_pages_and_completions_cover_the_commands() {
 
 #[test]
 fn an_older_or_newer_extension_is_named() {
-    let server = Server::with_zheap();
-    server.sql("UPDATE pg_extension SET extversion = '0.9' WHERE extname = 'zheap'");
+    let server = Server::without_zheap();
+    server.sql("CREATE EXTENSION zheap VERSION '1.0'");
     let mut holders = server.zheapctl(&["undo", "holders"]);
-    holders.fails_with("is older than this zheapctl understands (1.0)");
+    holders.fails_with("is older than this zheapctl understands (1.1)");
+    holders.fails_with("ALTER EXTENSION zheap UPDATE");
+    server.sql("ALTER EXTENSION zheap UPDATE");
+    holders.succeeds();
 
     server.sql("UPDATE pg_extension SET extversion = '1.10' WHERE extname = 'zheap'");
     let (output, warning) = holders.exits_with(0);
     line_with(&output, "HOLDER");
-    line_with(&warning, "is newer than this zheapctl understands (1.0)");
+    line_with(&warning, "is newer than this zheapctl understands (1.1)");
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tokio::net::TcpSocket;
 
-use crate::support::{Run, Server, Stream, eventually};
+use crate::support::{Run, Server, Stream, as_server_user, eventually};
 
 const TOP: &[&str] = &["top", "--count", "1"];
 
@@ -148,7 +148,24 @@ fn bad_and_unsupported_options_are_refused() {
         ("service=broken", "line 2"),
         ("service=ldap", "LDAP lookups are not supported"),
         ("gssencmode=require", "gssencmode=require is not supported"),
-        ("require_auth=md5", "require_auth is not supported"),
+        ("require_auth=MD5", "invalid require_auth method \"MD5\""),
+        ("require_auth=md5,", "invalid require_auth method \"\""),
+        (
+            "require_auth=md5,!none",
+            "before every method, or before none",
+        ),
+        ("require_auth=!md5,!md5", "names \"md5\" twice"),
+        ("load_balance_hosts=on", "expected one of disable, random"),
+        ("sslnegotiation=direct", "needs sslmode=require"),
+        ("ssl_min_protocol_version=1.2", "expected one of TLSv1, "),
+        (
+            "ssl_max_protocol_version=tlsv1.1",
+            "is below ssl_min_protocol_version, which defaults to TLSv1.2",
+        ),
+        (
+            "ssl_min_protocol_version=TLSv1.3 ssl_max_protocol_version=TLSv1.2",
+            "is below ssl_min_protocol_version, which is TLSv1.3",
+        ),
         (
             "sslrootcert=system sslmode=require",
             "needs sslmode=verify-full",
@@ -157,6 +174,69 @@ fn bad_and_unsupported_options_are_refused() {
         server.zheapctl(TOP).args(["-d", dbname]).fails_with(cause);
     }
     let mut top = server.zheapctl(TOP);
-    top.env("PGREQUIREPEER", "postgres")
-        .fails_with("requirepeer is not supported");
+    top.env("PGSSLCERTMODE", "require")
+        .fails_with("sslcertmode=require is not supported");
+}
+
+#[test]
+fn requirepeer_checks_who_runs_the_server() {
+    let mut server = Server::with_zheap();
+    let name = format!("@{}", server.database);
+    let settings = format!(
+        "listen_addresses = '127.0.0.1'\nunix_socket_directories = '{}, {name}'",
+        server.socket_directory
+    );
+    server.configure(&settings, "host all all 127.0.0.1/32 trust");
+    let owner = as_server_user("id").arg("-un").succeeds();
+    let owner = owner.trim();
+
+    for host in [&server.socket_directory, &name] {
+        assert_like_psql(&server, &["-h", host], &[("PGREQUIREPEER", owner)]);
+        // A second host is no way around it.
+        let dbname = format!("host={host},127.0.0.1 requirepeer=another");
+        server.psql(&["-d", &dbname, "-c", "SELECT"]).exits_with(2);
+        let cause = format!("requirepeer is \"another\", but the server runs as \"{owner}\"");
+        server
+            .zheapctl(TOP)
+            .args(["-d", &dbname])
+            .fails_with(&cause);
+    }
+    assert_like_psql(
+        &server,
+        &["-h", "127.0.0.1"],
+        &[("PGREQUIREPEER", "another")],
+    );
+}
+
+#[test]
+fn a_random_order_of_hosts_is_drawn_once_for_a_command() {
+    let mut server = Server::with_zheap();
+    // The exit code then tells which host came first.
+    server.configure("listen_addresses = '127.0.0.1'", "host all all all reject");
+    let hosts = format!("host={},127.0.0.1", server.socket_directory);
+    let took_the_socket = |order: &str| {
+        let dbname = format!("{hosts} load_balance_hosts={order}");
+        // It connects to each database.
+        let mut status = server.zheapctl(&["status", "--all-databases", "-d", &dbname]);
+        let output = status.output().unwrap();
+        let said = [output.stdout.as_slice(), &output.stderr].concat();
+        let was_rejected = String::from_utf8_lossy(&said).contains("pg_hba.conf rejects");
+        assert_eq!(was_rejected, output.stdout.is_empty(), "{output:?}");
+        !was_rejected
+    };
+    assert!((0..8).all(|_| took_the_socket("disable")));
+    for wanted in [true, false, true, true, true] {
+        assert!((0..40).any(|_| took_the_socket("random") == wanted));
+    }
+}
+
+#[test]
+fn a_service_file_may_be_saved_on_windows() {
+    let server = Server::with_zheap();
+    let service = format!("\u{feff}[shop]\r\ndbname={}\r\n", server.database);
+    server.write_at_home(".pg_service.conf", &service);
+    let mut top = server.zheapctl(TOP);
+    top.args(["-d", "service=shop"])
+        .env("PGDATABASE", "none")
+        .succeeds();
 }

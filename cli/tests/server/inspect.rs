@@ -110,3 +110,94 @@ fn undo_is_shown_by_state_and_by_table() {
         .unwrap();
     assert_eq!(active["records"], "20000");
 }
+
+#[test]
+fn a_row_is_found_by_a_condition() {
+    let server = Server::with_zheap();
+    // It keeps the insert's undo too, so that the versions stay the same between the commands.
+    let _snapshot = server.hold_snapshot();
+    server.sql(
+        "CREATE TABLE orders (id int, item text) PARTITION BY RANGE (id);
+         CREATE TABLE new PARTITION OF orders DEFAULT USING zheap;
+         CREATE TABLE old PARTITION OF orders FOR VALUES FROM (0) TO (10) USING heap;
+         INSERT INTO orders SELECT g, 'tea' FROM generate_series(1, 1000) g;
+         CREATE SEQUENCE numbers",
+    );
+    server.sql("UPDATE orders SET item = 'fig' WHERE id = 700");
+    let ctid = server.sql("SELECT ctid FROM new WHERE id = 700");
+    let inspect = |table, what| server.zheapctl(&["inspect", "row", table, "--where", what]);
+
+    let by_ctid = server
+        .zheapctl(&["inspect", "row", "new", &ctid])
+        .succeeds();
+    line_with(&by_ctid, "id=700 item=fig (was tea)");
+    assert_eq!(inspect("new", "-new.id = -700").succeeds(), by_ctid);
+    assert_eq!(inspect("orders", "item = 'fig' -- it").succeeds(), by_ctid);
+
+    for (condition, cause) in [
+        ("id = 0", "no row of public.orders matches"),
+        ("id IN (10, 11)", "match, at (0,1) (0,2): narrow"),
+        ("id >= 10", "(0,5) and more"),
+        ("id = 1", "public.old is not a zheap table"),
+        ("idd = 1", "column \"idd\" does not exist"),
+        ("id = nextval('numbers')", "read-only transaction"),
+        ("true)) x; DELETE FROM old WHERE ((true", "cannot search"),
+    ] {
+        inspect("orders", condition).fails_with(cause);
+    }
+    assert_eq!(server.sql("SELECT count(*) FROM orders"), "1000");
+    let mut as_monitor = inspect("new", "id = 700");
+    (as_monitor.args(["-U", server.monitor()])).fails_with("permission denied");
+    inspect("new", "true")
+        .arg("0,1")
+        .fails_with("cannot be used with");
+    server
+        .zheapctl(&["inspect", "row", "new"])
+        .fails_with("required");
+}
+
+#[test]
+fn the_owners_of_a_rows_locks_are_named() {
+    let server = Server::with_zheap();
+    server.sql("CREATE TABLE t USING zheap AS SELECT generate_series(1, 3) AS id, 0 AS v");
+    let _keeps_ended_locks = server.hold_snapshot();
+    server.sql("SELECT FROM t FOR UPDATE");
+    let (mut sharer, sharer_pid) = server.named_session("billing");
+    sharer.sql(
+        "BEGIN; SAVEPOINT s; SELECT FROM t FOR UPDATE; ROLLBACK TO s;
+         SELECT FROM t WHERE id = 1 FOR KEY SHARE; SELECT FROM t WHERE id = 1 FOR SHARE; RELEASE s",
+    );
+    let (mut writer, writer_pid) = server.named_session("deploy");
+    writer.sql("BEGIN; UPDATE t SET v = 1 WHERE id = 2; INSERT INTO t VALUES (4, 0)");
+    server.sql("BEGIN; SELECT FROM t WHERE id = 1 FOR KEY SHARE; PREPARE TRANSACTION 'paid'");
+
+    let row = |id: u32, format| {
+        let condition = format!("id = {id}");
+        let args = [
+            "inspect", "row", "t", "--where", &condition, "--format", format,
+        ];
+        server.zheapctl(&args).succeeds()
+    };
+    let [shared, updated, free] = [1, 2, 3].map(|id| row(id, "text"));
+    let (json, csv) = (row(1, "json"), row(1, "csv"));
+    server.sql("ROLLBACK PREPARED 'paid'");
+
+    line_with(
+        &shared,
+        &format!("locked FOR SHARE by pid {sharer_pid} (billing, idle in transaction, "),
+    );
+    line_with(&shared, "locked FOR KEY SHARE by gid paid (");
+    assert_eq!(shared.matches("locked").count(), 2, "{shared}");
+    line_with(
+        &updated,
+        &format!("locked FOR NO KEY UPDATE by pid {writer_pid} (deploy"),
+    );
+    assert!(!free.contains("locked"), "{free}");
+    line_with(
+        &server.zheapctl(&["inspect", "row", "t", "0,4"]).succeeds(),
+        &format!("inserted by pid {writer_pid} (deploy"),
+    );
+    let json: Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(json["locks"][0]["pid"], sharer_pid);
+    assert_eq!(csv_records(&csv, "lock")[1]["gid"], "paid");
+}

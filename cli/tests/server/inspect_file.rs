@@ -4,7 +4,9 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{Run, Server, line_with, parse};
+use serde_json::json;
+
+use crate::support::{Run, Server, csv_records, line_with, parse};
 
 /// A setting that would fail any attempt to connect shows that none is made.
 fn inspect(server: &Server, file: &Path, block: &str) -> Command {
@@ -32,6 +34,7 @@ fn a_file_shows_what_the_server_shows() {
          FROM generate_series(1, 16) g",
         columns.join(",").replace(';', ",")
     ));
+    let _unchanging = server.hold_off_purge("t");
     let _snapshot = server.hold_snapshot();
     server.sql("UPDATE t SET c6 = '' WHERE c0 IN (1, 16); DELETE FROM t WHERE c0 = 3");
 
@@ -62,6 +65,70 @@ fn a_file_shows_what_the_server_shows() {
         .args(["--types", "int"])
         .exits_with(0);
     line_with(&warning, "do not fit --types");
+}
+
+#[test]
+fn generations_and_xmin_are_shown_from_a_server_and_from_a_file() {
+    let mut server = Server::with_zheap();
+    // Purge would take the marks "stale" and "burnt" away.
+    server.configure("zheap.purge = off", "");
+    server.sql(
+        "CREATE TABLE t (id int, a int, b text) USING zheap WITH (autovacuum_enabled = off);
+         CREATE INDEX ON t (a); CREATE INDEX ON t (b);
+         INSERT INTO t SELECT generate_series(1, 6), 0, 'some'",
+    );
+    let _snapshot = server.hold_snapshot();
+    // Up to 8, a lone generation is in the info word.
+    server.sql(&"UPDATE t SET a = a + 1 WHERE id = 2;".repeat(8));
+    server.sql(&"UPDATE t SET a = a + 1 WHERE id = 3;".repeat(9));
+    server.sql("UPDATE t SET a = 1 WHERE id = 4; UPDATE t SET b = NULL WHERE id = 4");
+    server.sql("BEGIN; UPDATE t SET a = 1 WHERE id = 5; ROLLBACK");
+    server.sql("SELECT zheap.discard_undo()");
+    server.sql("ALTER TABLE t SET (keep_xmin)");
+    let xid = server.sql("UPDATE t SET a = 1 WHERE id = 6 RETURNING pg_current_xact_id()");
+
+    let mut online = server.zheapctl(&["inspect", "page", "t", "0", "--format", "json"]);
+    let online = online.json();
+    let file = server.file_of("t");
+    let mut offline = inspect(&server, &file, "0");
+    let offline = offline
+        .args(["--format=json", "--types=int,int,text"])
+        .json();
+    assert_eq!(offline["header"]["format_version"], 2);
+    let xmin: u32 = xid.parse().unwrap();
+    let expected = [
+        json!([["1", "0", "some"], [], [], null]),
+        json!([["2", "8", "some"], [2], [8], null]),
+        json!([["3", "9", "some"], [2], [9], null]),
+        json!([["4", "1", null], [2, 3], [1, 2], null]),
+        json!([["5", "0", "some"], [], [], null]),
+        json!([["6", "1", "some"], [2], [1], xmin]),
+    ];
+    for (i, expected) in expected.iter().enumerate() {
+        let items = [&online["items"][i], &offline["items"][i]];
+        for item in items {
+            let fields = ["attrs", "generation_attnums", "generations", "stored_xmin"];
+            assert_eq!(&json!(fields.map(|field| &item[field])), expected);
+        }
+        assert_eq!(items[0]["flags"], items[1]["flags"]);
+    }
+    assert_eq!(offline["items"][1]["flags"], json!(["stale"]));
+    assert_eq!(offline["items"][4]["flags"], json!(["stale", "burnt"]));
+
+    let text = server.zheapctl(&["inspect", "page", "t", "0"]).succeeds();
+    assert!(line_with(&text, "id=4 ").ends_with("[a@1 b@2]"));
+    line_with(&inspect(&server, &file, "0").succeeds(), "[2@1 3@2]");
+    let row = |ctid, format| server.zheapctl(&["inspect", "row", "t", ctid, "--format", format]);
+    let text = row("0,6", "text").succeeds();
+    line_with(&text, &format!("on the page: stale [a@1 xmin={xid}]"));
+    line_with(&row("0,5", "text").succeeds(), "on the page: stale burnt");
+    assert!(!row("0,1", "text").succeeds().contains("on the page"));
+    assert_eq!(
+        row("0,4", "json").json()["stored"]["generations"],
+        json!([1, 2])
+    );
+    let csv = row("0,4", "csv").succeeds();
+    assert_eq!(csv_records(&csv, "stored")[0]["generation_attnums"], "2 3");
 }
 
 #[test]

@@ -34,6 +34,7 @@ fn every_format_shows_slots_chains_and_rows() {
     let server = server_with_accounts();
     // Or the worker might take the insert's record between two of the readings.
     server.sql("SELECT zheap.discard_undo()");
+    let _unchanging = server.hold_off_purge("accounts");
     let _snapshot = server.hold_snapshot();
     let deleter = server.sql("DELETE FROM accounts WHERE id = 2 RETURNING pg_current_xact_id()");
     let mut writer = server.session(
@@ -65,7 +66,7 @@ fn every_format_shows_slots_chains_and_rows() {
     let [update_ptr, lock_ptr] = [update, lock].map(|r| r["undo_ptr"].as_str().unwrap());
     line_with(
         &text,
-        &format!("public.accounts block 0 format 1 lsn {lsn}"),
+        &format!("public.accounts block 0 format 2 lsn {lsn}"),
     );
     line_with(
         &text,
@@ -100,6 +101,7 @@ fn a_full_page_has_heaps_values_and_its_space_adds_up() {
            FROM generate_series(1, 500) g;
          CREATE TABLE t USING zheap AS TABLE twin",
     );
+    let _unchanging = server.hold_off_purge("t");
     let _snapshot = server.hold_snapshot();
     server.sql("DELETE FROM t WHERE id <= 20");
 
@@ -133,6 +135,7 @@ fn a_full_page_has_heaps_values_and_its_space_adds_up() {
 #[test]
 fn overflow_slots_are_shown_and_long_chains_are_cut_only_in_text() {
     let server = server_with_accounts();
+    server.sql("ALTER TABLE accounts SET (trans_slots = 4)");
     let mut writers: Vec<_> = (1..=5)
         .map(|id| {
             server.session(&format!(

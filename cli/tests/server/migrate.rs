@@ -60,15 +60,17 @@ fn it_warns_first_and_changes_nothing_unasked() {
         assert!(line_with(&csv, warning).starts_with("warning,"));
     }
     let (plan, refusal) = migrate().exits_with(2);
-    line_with(&plan, "ALTER TABLE public.t SET ACCESS METHOD zheap;");
+    line_with(&plan, "CALL zheap.rewrite('public.t', 'zheap');");
+    let offline = migrate().args(["--offline", "--dry-run"]).succeeds();
+    line_with(&offline, "ALTER TABLE public.t SET ACCESS METHOD zheap;");
     line_with(&plan, "create them USING zheap");
     line_with(&refusal, "add --yes");
 
     // Interrupted while it waits for its lock, it must not go on in the server.
     let reader = server.session("BEGIN; LOCK t IN ACCESS SHARE MODE");
-    let waiting = || server.sql("SELECT count(*) FROM pg_locks WHERE NOT granted");
+    let waiting = || server.sql("SELECT count(*) FROM zheap.stat_progress_rewrite");
     let running = Stream::start(migrate().args(["--yes", "--lock-timeout", "0"]));
-    assert!(eventually(|| waiting() == "1"));
+    running.read_until(|line| line.contains("is in the way"));
     kill_process(Pid::from_child(&running.child), Signal::TERM).unwrap();
     assert!(eventually(|| waiting() == "0"));
     drop(reader);
@@ -76,6 +78,36 @@ fn it_warns_first_and_changes_nothing_unasked() {
 
     line_with(&migrate().arg("--yes").succeeds(), "Moved 1 table to zheap");
     line_with(&migrate().succeeds(), "Nothing to do");
+}
+
+#[test]
+fn it_names_only_what_will_move_rows_and_the_options_that_are_lost() {
+    let server = Server::with_zheap();
+    server.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, mail text, tags int[]) USING heap;
+         CREATE INDEX plain ON t (mail);
+         CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+         CREATE TRIGGER gone AFTER DELETE ON t FOR EACH ROW EXECUTE FUNCTION nothing()",
+    );
+    let warnings = |to, flag| {
+        let args = ["migrate", "t", "--to", to, flag, "--format", "json"];
+        server.zheapctl(&args).json()["tables"][0]["warnings"].to_string()
+    };
+    assert_eq!(warnings("zheap", "--dry-run"), "[]");
+    server.sql(
+        "CREATE UNIQUE INDEX by_mail ON t (mail); CREATE INDEX by_tags ON t USING gin (tags);
+         CREATE EXTENSION tcn;
+         CREATE TRIGGER compares AFTER UPDATE ON t REFERENCING OLD TABLE AS earlier
+           WHEN (false) EXECUTE FUNCTION triggered_change_notification()",
+    );
+    let said = warnings("zheap", "--yes");
+    line_with(&said, "in the index by_mail, by_tags moves the row");
+    line_with(&said, "the trigger compares is written in C");
+
+    server.sql("ALTER TABLE t SET (keep_xmin, fillfactor = 90)");
+    line_with(&warnings("heap", "--yes"), "It loses keep_xmin=on,");
+    let options = "SELECT reloptions FROM pg_class WHERE relname = 't'";
+    assert_eq!(server.sql(options), "{fillfactor=90}");
 }
 
 #[test]

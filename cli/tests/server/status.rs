@@ -58,3 +58,71 @@ fn work_that_waits_for_no_worker_is_a_warning() {
     server.zheapctl(&["undo", "discard"]).succeeds();
     assert_eq!(server.zheapctl(JSON).json()["state"], "ok");
 }
+
+#[test]
+fn a_table_whose_updates_all_move_is_noted_whatever_the_reason() {
+    let server = Server::with_zheap();
+    server.sql(
+        "CREATE TABLE kinds AS SELECT generate_series(0, 1) AS id;
+         ALTER TABLE kinds ADD PRIMARY KEY (id);
+         CREATE TABLE t USING zheap AS
+           SELECT g AS id, 0 AS kind, 0 AS v, '' AS note FROM generate_series(1, 2000) g;
+         ALTER TABLE t ADD PRIMARY KEY (id), ADD FOREIGN KEY (kind) REFERENCES kinds;
+         CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'",
+    );
+    let audit = "CREATE TRIGGER audit AFTER UPDATE ON t FOR EACH ROW EXECUTE FUNCTION nothing()";
+    let finding = |load: &str| {
+        server.sql("SELECT zheap.stat_reset('t')");
+        server.sql(load);
+        server.finding("rows_moving")
+    };
+    assert_eq!(finding("UPDATE t SET v = 1"), None);
+    let indexed = "CREATE INDEX by_v ON t (v); UPDATE t SET v = -1; UPDATE t SET kind = 1";
+    assert_eq!(finding(indexed), None);
+    server.sql("DROP INDEX by_v; UPDATE t SET kind = 0");
+    for (load, reason) in [
+        (
+            "UPDATE t SET note = repeat('x', 200)",
+            "row for lack of space",
+        ),
+        (
+            "UPDATE t SET id = -id",
+            "100% of updates move their row because an indexed column changes: t_pkey cannot",
+        ),
+        (
+            "UPDATE t SET kind = 1 RETURNING ctid",
+            "100% of updates move their row because a foreign key",
+        ),
+        (
+            &format!("{audit}; UPDATE t SET v = 2 RETURNING ctid"),
+            "100% of updates move their row because of a trigger",
+        ),
+        (
+            "UPDATE t SET id = 1 WHERE id = -1; UPDATE t SET v = 3 RETURNING ctid",
+            "most often because of a trigger",
+        ),
+    ] {
+        let finding = finding(load).unwrap();
+        line_with(finding["problem"].as_str().unwrap(), reason);
+        assert_eq!(finding["next_step"], "zheapctl tune public.t");
+    }
+}
+
+#[test]
+fn caps_that_follow_the_disk_are_not_added_up() {
+    let server = Server::with_zheap();
+    let other = format!("{}_other", server.database);
+    server.sql(&format!("CREATE DATABASE {other}"));
+    let create = "CREATE EXTENSION zheap; CREATE TABLE t USING zheap AS SELECT 1";
+    server.psql(&["-d", &other, "-c", create]).succeeds();
+    let output = server
+        .zheapctl(JSON)
+        .arg("--all-databases")
+        .output()
+        .unwrap();
+    server.sql(&format!("DROP DATABASE {other} WITH (FORCE)"));
+
+    let report = parse(&String::from_utf8(output.stdout).unwrap());
+    assert_eq!(report["databases"][1]["max_follows_disk"], true);
+    assert_eq!(report["findings"], json!([]));
+}

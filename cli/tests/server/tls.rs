@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{Run, Server};
+use crate::support::{Run, Server, Stream};
 
 const MODES: [&str; 6] = [
     "disable",
@@ -129,6 +129,8 @@ fn a_server_without_tls_satisfies_only_the_weak_modes() {
         "user=tls_never sslmode=require",
         "server does not support TLS",
     );
+    assert!(connects(&server, "user=tls_never requiressl=0"));
+    assert!(!connects(&server, "user=tls_never requiressl=1"));
 }
 
 #[test]
@@ -198,4 +200,72 @@ fn client_certificates_authenticate() {
     assert!(connects(&server, user));
     fs::set_permissions(key, Permissions::from_mode(0o644)).unwrap();
     assert!(!connects(&server, user));
+}
+
+#[test]
+fn versions_are_enforced_in_any_letter_case() {
+    let mut server = server_with_tls("on");
+    server.configure("ssl_max_protocol_version = 'TLSv1.2'", "");
+    let user = "user=tls_only sslmode=require sslcompression=1";
+    for (options, expected) in [
+        (
+            "ssl_min_protocol_version=tlsv1.2 ssl_max_protocol_version=TLSV1.2",
+            true,
+        ),
+        ("ssl_min_protocol_version=tlsv1.3", false),
+    ] {
+        assert_eq!(connects(&server, &format!("{user} {options}")), expected);
+    }
+}
+
+#[test]
+fn require_auth_holds_inside_tls() {
+    let server = server_with_tls("on");
+    let certified = "user=tls_cert sslcert=tls_cert.crt sslkey=tls_cert.key";
+    for mode in ["allow", "prefer", "require"] {
+        for (user, allowed, other) in [
+            (
+                "user=tls_only channel_binding=require",
+                "scram-sha-256",
+                "none",
+            ),
+            (certified, "none", "scram-sha-256"),
+        ] {
+            let options = |method| format!("{user} sslmode={mode} require_auth={method}");
+            let mut top = server.zheapctl(&["top", "-n1", "-d", &conninfo(&options(allowed))]);
+            top.current_dir(server.home()).succeeds();
+            refused(&server, &options(other), "does not allow");
+        }
+    }
+}
+
+#[test]
+fn direct_negotiation_works_from_17_and_is_explained_before() {
+    let server = server_with_tls("on");
+    let direct = "user=tls_only sslnegotiation=direct";
+    if server.version() >= 17 {
+        for options in ["sslmode=require", "sslmode=verify-full sslrootcert=ca.crt"] {
+            assert!(connects(&server, &format!("{direct} {options}")));
+        }
+        let untrusted = format!("{direct} sslmode=verify-ca sslrootcert=other_ca.crt");
+        assert!(!connects(&server, &untrusted));
+    } else {
+        refused(
+            &server,
+            &format!("{direct} sslmode=require"),
+            "needs PostgreSQL 17 or later",
+        );
+    }
+
+    // The wrong port: a web server with the same certificate.
+    let mut web = server.command("openssl", &["s_server", "-www", "-accept", "127.0.0.1:0"]);
+    web.args(["-cert", "localhost.crt", "-key", "localhost.key"]);
+    let web = Stream::start(web.current_dir(server.home()));
+    let lines = web.read_until(|line| line.starts_with("ACCEPT"));
+    let (_, port) = lines.last().unwrap().rsplit_once(':').unwrap();
+    refused(
+        &server,
+        &format!("{direct} sslmode=require port={port}"),
+        "by ALPN",
+    );
 }

@@ -53,14 +53,20 @@ fn enter_goes_from_a_table_to_a_rows_history() {
     pty.wait_for("writers       1  100.0% █");
     press(&mut pty, "\t", "not measured yet");
     press(&mut pty, "m", "±0.0%");
+    server.sql("CREATE UNIQUE INDEX by_n ON busier (generate_series)");
+    server.sql("UPDATE busier SET generate_series = 0 WHERE generate_series = 1");
+    pty.wait_for("index moves: by_n cannot follow a row in place");
+    pty.wait_for("written 1  spared 0");
 }
 
 #[test]
 fn ending_a_holder_and_forcing_a_discard_ask_first() {
     let server = Server::with_zheap();
     server.sql("CREATE TABLE t USING zheap AS SELECT generate_series(1, 20000) AS id");
+    // A session keeps the pages that it has rebuilt, so the loss shows in a table yet to be read.
+    server.sql("CREATE TABLE unread USING zheap AS TABLE t");
     let (mut first, first_pid) = server.hold_snapshot();
-    server.sql("UPDATE t SET id = -id");
+    server.sql("UPDATE t SET id = -id; UPDATE unread SET id = -id");
     let (_second, second_pid) = server.hold_snapshot();
     let is_alive = |pid| {
         server.sql(&format!(
@@ -86,7 +92,7 @@ fn ending_a_holder_and_forcing_a_discard_ask_first() {
     press(&mut pty, "F", "Force a discard?");
     press(&mut pty, "y", "Freed");
     assert_eq!(
-        first.sqlstate("SAVEPOINT s; SELECT min(id) FROM t"),
+        first.sqlstate("SAVEPOINT s; SELECT min(id) FROM unread"),
         "72000"
     );
 

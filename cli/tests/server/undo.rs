@@ -1,53 +1,25 @@
-//! `undo holders`, `undo history` and `undo discard`.
+//! `undo history` and `undo discard`.
 
-use crate::support::{Pty, Run, Server, assert_harmless, csv_records, eventually, line_with};
+use crate::support::{Pty, Run, Server, csv_records, eventually, line_with};
 
 const TABLE: &str =
     "CREATE TABLE t USING zheap AS SELECT g AS id, 0 AS v FROM generate_series(1, 50000) g";
-const HOLDERS: &[&str] = &["undo", "holders", "--format", "json"];
-
-#[test]
-fn the_printed_statements_end_the_holders() {
-    let server = Server::with_zheap();
-    server.sql(TABLE);
-    let (mut moved_on, pid) = server.hold_snapshot();
-    server.sql("BEGIN; UPDATE t SET v = 1; PREPARE TRANSACTION E'it''s\\\\\\x1b[2J'");
-    let _other = server.hold_snapshot();
-
-    let text = server.zheapctl(&["undo", "holders"]).succeeds();
-    let csv = server
-        .zheapctl(&["undo", "holders", "--format", "csv"])
-        .succeeds();
-    moved_on.sql("COMMIT; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
-    let statements: Vec<&str> = text.lines().filter(|l| l.starts_with("  ")).collect();
-    for statement in &statements {
-        server.sql(statement);
-    }
-
-    assert_harmless(&text);
-    assert_eq!(
-        (statements.len(), csv_records(&csv, "holder").len()),
-        (3, 3)
-    );
-    assert!(eventually(|| {
-        let holders = server.zheapctl(HOLDERS).json();
-        holders["holders"][0]["pid"] == pid && holders["holders"][1].is_null()
-    }));
-}
 
 #[test]
 fn a_forced_discard_asks_on_a_terminal_and_keeps_what_it_is_told_to() {
     let server = Server::with_zheap();
     server.sql(TABLE);
-    let (mut old, old_pid) = server.hold_snapshot();
+    let (old, old_pid) = server.hold_snapshot();
+    // A session keeps the pages that it has rebuilt, and so each reads only once.
+    let (as_old, _) = server.hold_snapshot();
     server.sql("UPDATE t SET v = 1");
     server.sql("UPDATE t SET v = 2");
     let (mut recent, recent_pid) = server.hold_snapshot();
     server.sql("UPDATE t SET v = 3 WHERE id <= 1000");
 
-    for (answer, code, outcome, state) in [
-        ("\r", 2, "nothing was changed", "00000"),
-        ("Yes\r", 0, "Freed", "72000"),
+    for (answer, code, outcome, mut reader, state) in [
+        ("\r", 2, "nothing was changed", as_old, "00000"),
+        ("Yes\r", 0, "Freed", old, "72000"),
     ] {
         let mut command = server.zheapctl(&["undo", "discard", "--force", "--keep", "128kB"]);
         let mut pty = Pty::start(&mut command, 80, 24);
@@ -57,7 +29,7 @@ fn a_forced_discard_asks_on_a_terminal_and_keeps_what_it_is_told_to() {
         pty.type_keys(answer);
         assert_eq!(pty.wait_for_exit().code(), Some(code));
         pty.wait_for(outcome);
-        assert_eq!(old.sqlstate("SELECT sum(v) FROM t"), state);
+        assert_eq!(reader.sqlstate("SELECT sum(v) FROM t"), state);
     }
     assert_eq!(recent.sql("SELECT sum(v) FROM t"), "100000");
 }

@@ -1,7 +1,7 @@
 //! Runs programs and checks what they print.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
@@ -93,6 +93,19 @@ pub fn line_with(text: &str, needle: &str) -> String {
     line.unwrap_or_else(|| panic!("no {needle:?} in:\n{text}"))
 }
 
+/// Fails unless `text` has `sentence`, wherever its lines are broken.
+#[track_caller]
+pub fn assert_says(text: &str, sentence: &str) {
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains(sentence), "no {sentence:?} in:\n{text}");
+}
+
+/// The statements that a report offers.
+pub fn statements(text: &str) -> Vec<&str> {
+    let indented = text.lines().filter(|line| line.starts_with("  "));
+    indented.filter(|line| line.ends_with(';')).collect()
+}
+
 /// The records of one section. Fails unless the whole file is rectangular.
 pub fn csv_records(text: &str, section: &str) -> Vec<HashMap<String, String>> {
     let mut reader = csv::Reader::from_reader(text.as_bytes());
@@ -109,11 +122,14 @@ pub struct Stream {
 
 impl Stream {
     pub fn start(command: &mut Command) -> Self {
-        let command = command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap();
+        // One pipe, so that the lines come in the order in which they were written.
+        let (reader, writer) = io::pipe().unwrap();
+        command.stdout(writer.try_clone().unwrap()).stderr(writer);
+        let child = command.spawn().unwrap();
+        // The command's own copies would keep the pipe open after the program has ended.
+        command.stdout(Stdio::null()).stderr(Stdio::null());
         let (sender, lines) = channel();
-        forward(child.stdout.take().unwrap(), sender.clone());
-        forward(child.stderr.take().unwrap(), sender);
+        forward(reader, sender);
         Self { child, lines }
     }
 

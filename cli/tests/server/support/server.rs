@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
+use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Run, Stream};
+use super::{Run, Stream, eventually};
 
 /// Tests take turns: one's open transaction or restart would show in another's results.
 static TURN: Mutex<()> = Mutex::new(());
@@ -92,11 +93,39 @@ impl Server {
         session
     }
 
+    /// A session with this `application_name`, and its pid.
+    pub fn named_session(&self, name: &str) -> (Session, u32) {
+        let mut session = self.session(&format!("SET application_name = '{name}'"));
+        let pid = session.sql("SELECT pg_backend_pid()");
+        (session, pid.parse().unwrap())
+    }
+
+    /// Waits until the query gives true.
+    #[track_caller]
+    pub fn wait_until(&self, sql: &str) {
+        assert!(eventually(|| self.sql(sql) == "t"), "never true: {sql}");
+    }
+
+    /// What `status` finds under the name `check`, whatever else it finds.
+    pub fn finding(&self, check: &str) -> Option<Value> {
+        let output = self.zheapctl(&["status", "--format", "json"]).output();
+        let mut report: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+        let findings = report["findings"].as_array_mut().unwrap();
+        findings.drain(..).find(|finding| finding["check"] == check)
+    }
+
+    /// Keeps purge away from a table whose pages a test reads twice. It holds no undo.
+    pub fn hold_off_purge(&self, table: &str) -> Session {
+        self.session(&format!(
+            "BEGIN; LOCK {table} IN SHARE UPDATE EXCLUSIVE MODE"
+        ))
+    }
+
     /// Opens a transaction whose snapshot keeps all later undo. Returns its pid too.
     pub fn hold_snapshot(&self) -> (Session, u32) {
-        let mut session = self.session("SET application_name = 'report'");
-        let pid = session.sql("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_backend_pid()");
-        (session, pid.parse().unwrap())
+        let (mut session, pid) = self.named_session("report");
+        session.sql("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
+        (session, pid)
     }
 
     /// `start`, `stop` or `restart`.
@@ -119,6 +148,16 @@ impl Server {
             self.originals.push((path, original.into_bytes()));
         }
         self.control("restart");
+    }
+
+    /// Changes a setting without a restart. It must follow `configure`, whose end undoes it.
+    pub fn reload(&self, name: &str, value: &str) {
+        assert!(!self.originals.is_empty());
+        let path = self.data_directory.join("postgresql.conf");
+        let mut file = File::options().append(true).open(path).unwrap();
+        writeln!(file, "{name} = '{value}'").unwrap();
+        self.sql("SELECT pg_reload_conf()");
+        self.wait_until(&format!("SELECT current_setting('{name}') = '{value}'"));
     }
 
     /// The file of a table, with everything written to it.
@@ -150,6 +189,13 @@ impl Server {
         role
     }
 
+    /// The major version of the server, and of its psql.
+    pub fn version(&self) -> u32 {
+        self.sql("SELECT current_setting('server_version_num')::int / 10000")
+            .parse()
+            .unwrap()
+    }
+
     pub fn home(&self) -> &Path {
         self.home.path()
     }
@@ -173,6 +219,9 @@ impl Server {
 /// Must not panic: it also runs while a failed test unwinds.
 impl Drop for Server {
     fn drop(&mut self) {
+        // A slot belongs to no database, and would hold the undo of every later test.
+        let slots = "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots";
+        let _ = self.psql(&["-d", "postgres", "-c", slots]).output();
         let drop = format!("DROP DATABASE {} WITH (FORCE)", self.database);
         let _ = self.psql(&["-d", "postgres", "-c", &drop]).status();
         for (path, content) in self.originals.iter().rev() {
@@ -196,6 +245,11 @@ impl Session {
         let mut lines = self.0.read_until(|line| line == "END");
         lines.pop();
         lines.join("\n")
+    }
+
+    /// Starts `sql`, and does not wait for its end.
+    pub fn send(&mut self, sql: &str) {
+        writeln!(self.0.child.stdin.as_mut().unwrap(), "{sql};").unwrap();
     }
 
     /// Runs `sql`, which may fail. Returns its SQLSTATE.
