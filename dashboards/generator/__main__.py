@@ -7,14 +7,14 @@ from pathlib import Path
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
-from . import alerts, overview, tables, undo
+from . import alerts, overview, purge, tables, undo
 
 BOARDS = Path("grafana/dashboards")
 
 
 def generate() -> dict[Path, str]:
     files = {Path("prometheus/alerts.yml"): alerts.render()}
-    for board in (overview.build(), undo.build(), tables.build()):
+    for board in (overview.build(), undo.build(), tables.build(), purge.build()):
         text = json.dumps(board, cls=JSONEncoder, indent=2, sort_keys=True)
         files[BOARDS / f"{board.uid}.json"] = text + "\n"
     return files

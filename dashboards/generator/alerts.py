@@ -2,7 +2,7 @@
 
 import yaml
 
-from . import limits
+from . import limits, links
 
 HEAD = "# Generated from dashboards/generator/alerts.py by `make dashboards`.\n"
 RUNBOOK = "docs/alerts.md"
@@ -24,12 +24,26 @@ TABLE_ARGUMENT = "'{}.{}'".format(
 )
 
 CAP_SHARE = "zheap_undo_retained_bytes / zheap_undo_max_bytes"
+FORCED_PERIOD = "15m"
 SAME_ROLLBACK = "zheap_rollback_oldest_xid == zheap_rollback_oldest_xid offset 15m"
+
+# By this series a dashboard tells that no alert is active from that no rule is loaded.
+LOADED = "zheap:alerts:loaded"
 
 Rule = dict[str, object]
 
 
-def rule(name: str, severity: str, lasting: str, expr: str, summary: str, command: str) -> Rule:
+def rule(
+    name: str,
+    severity: str,
+    lasting: str,
+    expr: str,
+    summary: str,
+    command: str,
+    detail: str = "datname",
+    board: str | None = None,
+) -> Rule:
+    """`detail` is the label whose dashboard the alert links to, unless `board` names another."""
     return {
         "alert": f"Zheap{name}",
         "expr": expr,
@@ -39,6 +53,7 @@ def rule(name: str, severity: str, lasting: str, expr: str, summary: str, comman
             "summary": summary,
             "command": command,
             "runbook_url": f"{RUNBOOK}#zheap{name.lower()}",
+            "dashboard_url": links.of_alert(detail, board),
         },
     }
 
@@ -74,7 +89,7 @@ def forced_discard() -> list[Rule]:
             "ForcedDiscard",
             "warning",
             "0s",
-            "increase(zheap_undo_forced_discards_total[15m]) > 0",
+            f"increase(zheap_undo_forced_discards_total[{FORCED_PERIOD}]) > 0",
             f"Undo of {DATABASE} was discarded by force, so old snapshots may fail.",
             command,
         ),
@@ -82,8 +97,8 @@ def forced_discard() -> list[Rule]:
             "ForcedDiscard",
             "critical",
             "0s",
-            "increase(zheap_undo_snapshot_errors_total[15m]) > 0\n"
-            "or increase(zheap_undo_limit_errors_total[15m]) > 0",
+            f"increase(zheap_undo_snapshot_errors_total[{FORCED_PERIOD}]) > 0\n"
+            f"or increase(zheap_undo_limit_errors_total[{FORCED_PERIOD}]) > 0",
             f"Queries in {DATABASE} failed because undo was lost or full.",
             command,
         ),
@@ -91,14 +106,18 @@ def forced_discard() -> list[Rule]:
 
 
 def discard_stalled(severity: str, period: str) -> Rule:
-    """The period is in the expression, which so holds at any scrape interval."""
+    """The period is in the expression, which so holds at any scrape interval.
+
+    Behind a blocked rollback nothing can be freed, and that has an alert of its own.
+    """
     return rule(
         "DiscardStalled",
         severity,
         "0s",
         f"min_over_time(zheap_undo_discardable_bytes[{period}]) > {limits.DISCARDABLE_BYTES}\n"
         "and zheap_undo_discarded_bytes_total\n"
-        f"    == zheap_undo_discarded_bytes_total offset {period}",
+        f"    == zheap_undo_discarded_bytes_total offset {period}\n"
+        "unless zheap_rollback_blocked_tables > 0",
         f"{DATABASE} has had {{{{ $value | humanize1024 }}}}B of undo to discard for {period}, "
         "and freed none.",
         ZHEAPCTL + "undo discard",
@@ -127,6 +146,30 @@ def rollback_behind() -> list[Rule]:
     ]
 
 
+def rollback_blocked() -> Rule:
+    return rule(
+        "RollbackBlocked",
+        "warning",
+        "1m",
+        "zheap_rollback_blocked_bytes > 0",
+        f"A lock of the role {{{{ $labels.usename }}}} on {TABLE} blocks a rollback, "
+        "so no undo is freed.",
+        ZHEAPCTL + "undo holders",
+    )
+
+
+def stale_slot() -> Rule:
+    return rule(
+        "ReplicationSlotStale",
+        "warning",
+        f"{limits.STALE_SLOT_MINUTES}m",
+        "zheap_undo_holder_held_bytes > 0 and zheap_undo_holder_slot_active == 0",
+        "Nothing is connected to the replication slot {{ $labels.slot_name }}, which holds "
+        f"{{{{ $value | humanize1024 }}}}B of undo of {DATABASE}.",
+        ZHEAPCTL + "undo holders",
+    )
+
+
 def xid_age(severity: str, age: int) -> Rule:
     return rule(
         "XidAge",
@@ -151,17 +194,44 @@ def tables() -> list[Rule]:
             f">= {limits.OVERFLOW_SHARE}",
             f"{PERCENT} of the slot claims on {TABLE} overflow.",
             command,
+            "relname",
         ),
         rule(
             "RowsMoving",
             "warning",
             "30m",
-            f'sum without (reason) (rate({moved}{{reason="no_space"}}[5m]))\n'
+            f"sum without (reason) (rate({moved}[5m]))\n"
             f"/ (sum without (reason) (rate({moved}[5m]))\n"
             f"   + rate(zheap_fragmentation_inplace_updates_total[5m]) >= {limits.LEAST_RATE})\n"
-            f">= {limits.NO_SPACE_SHARE}",
-            f"{PERCENT} of the updates of {TABLE} move the row for lack of space.",
+            f">= {limits.MOVED_SHARE}",
+            f"{PERCENT} of the updates of {TABLE} move the row.",
             command,
+            "relname",
+        ),
+    ]
+
+
+def purge() -> list[Rule]:
+    command = ZHEAPCTL + "status"
+    return [
+        # Without the cause, which can change from one scrape to the next.
+        rule(
+            "PurgeBehind",
+            "warning",
+            "0s",
+            f"max without (cause) (zheap_purge_table_late_seconds) >= {limits.PURGE_LATE_SECONDS}",
+            f"Purge of {TABLE} is {{{{ $value | humanizeDuration }}}} late.",
+            command,
+            board="purge",
+        ),
+        rule(
+            "PurgeFailed",
+            "warning",
+            "1m",
+            "zheap_purge_table_failed > 0",
+            f"Purge of {TABLE} has failed.",
+            command,
+            board="purge",
         ),
     ]
 
@@ -187,6 +257,7 @@ def faults() -> list[Rule]:
             'zheap\'s metrics are missing from {{ or $labels.instance "every instance" }}: '
             "the server or the exporter is down.",
             "zheapctl status --all-databases",
+            "instance",
         ),
         rule(
             "DatabaseDown",
@@ -205,18 +276,27 @@ def as_block_if_long(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
-def render() -> str:
-    rules = [
+def rules() -> list[Rule]:
+    return [
         *undo_filling(),
         *forced_discard(),
         discard_stalled("warning", "5m"),
         discard_stalled("critical", "30m"),
         *rollback_behind(),
+        rollback_blocked(),
+        stale_slot(),
         xid_age("warning", limits.XID_AGE_WARNING),
         xid_age("critical", limits.XID_AGE_CRITICAL),
         *tables(),
+        *purge(),
         *faults(),
     ]
+
+
+def render() -> str:
     yaml.SafeDumper.add_representer(str, as_block_if_long)
-    groups = {"groups": [{"name": "zheap", "rules": rules}]}
-    return HEAD + yaml.safe_dump(groups, sort_keys=False, width=120)
+    groups = [
+        {"name": "zheap", "rules": rules()},
+        {"name": "zheap-dashboards", "rules": [{"record": LOADED, "expr": "vector(1)"}]},
+    ]
+    return HEAD + yaml.safe_dump({"groups": groups}, sort_keys=False, width=120)

@@ -1,4 +1,4 @@
-"""What the dashboards share: variables, links, and selectors that obey the variables."""
+"""What the dashboards share: variables, links, annotations, and the table at their top."""
 
 from collections.abc import Sequence
 
@@ -6,42 +6,23 @@ from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.table import Options as TableOptions
 
-from . import limits
-from .panels import DATASOURCE, Levels, Panel, high_is_bad
-
-INSTANCE = 'instance=~"$instance"'
-DATABASE = INSTANCE + ', datname=~"$datname"'
-TABLE = DATABASE + ', relname=~"$relname"'
-
-DATABASE_LEGEND = "{{instance}} {{datname}}"
-TABLE_LEGEND = DATABASE_LEGEND + " {{schemaname}}.{{relname}}"
+from . import attention
+from .panels import DATASOURCE, Panel
+from .queries import database, in_step, server
 
 
-def server(metric: str) -> str:
-    return f"zheap_{metric}{{{INSTANCE}}}"
-
-
-def database(metric: str) -> str:
-    return f"zheap_{metric}{{{DATABASE}}}"
-
-
-def table(metric: str, more: str = "") -> str:
-    return f"zheap_{metric}{{{TABLE}{more}}}"
-
-
-def rate(selector: str) -> str:
-    return f"rate({selector}[$__rate_interval])"
-
-
-def top(expr: str) -> str:
-    return f"topk(10, {expr})"
-
-
-CAP_SHARE = f"{database('undo_retained_bytes')} / {database('undo_max_bytes')}"
-CAP_LEVELS = high_is_bad(limits.CAP_WARNING, limits.CAP_CRITICAL)
-UNTIL_FULL = database("undo_time_until_full_seconds")
-UNTIL_FULL_LEVELS: Levels = ("red", [(limits.FULL_WITHIN_SECONDS, "green")])
-XID_AGE_LEVELS = high_is_bad(limits.XID_AGE_WARNING, limits.XID_AGE_CRITICAL)
+def forced_discards() -> dashboard.AnnotationQuery:
+    return (
+        dashboard.AnnotationQuery()
+        .name("Forced discards")
+        .datasource(DATASOURCE)
+        .enable(True)
+        .icon_color("purple")
+        .expr(f"{in_step('undo_forced_discards_total')} > 0")
+        .step("5s")
+        .title_format("Undo was discarded by force")
+        .text_format("In {{datname}} on {{instance}}. zheapctl undo history tells who held it.")
+    )
 
 
 def variable(name: str, label: str, selector: str) -> dashboard.QueryVariable:
@@ -76,6 +57,7 @@ def assemble(name: str, description: str, panels: Sequence[Panel]) -> model.Dash
             .include_vars(True)
             .keep_time(True)
         )
+        .annotation(forced_discards())
         .with_variable(
             dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus")
         )
@@ -83,7 +65,7 @@ def assemble(name: str, description: str, panels: Sequence[Panel]) -> model.Dash
         .with_variable(variable("datname", "Database", server("database_up")))
         .with_variable(variable("relname", "Table", database("slots_claims_total")))
     )
-    for number, panel in enumerate(panels, 1):
+    for number, panel in enumerate([attention.build(), *panels], 1):
         builder.with_panel(panel.id(number))
     return without_stray_defaults(builder.build())
 
@@ -92,6 +74,8 @@ def without_stray_defaults(board: model.Dashboard) -> model.Dashboard:
     """The SDK fills in fields that Grafana's schema lacks, and tucks links away in a menu."""
     for each in board.templating.list_val or []:
         each.auto = each.auto_count = each.auto_min = None
+    for annotation in board.annotations.list_val or []:
+        annotation.placement = None  # type: ignore[assignment]
     for link in board.links or []:
         link.placement = None  # type: ignore[assignment]
     for panel in board.panels or []:

@@ -1,67 +1,77 @@
-"""The three kinds of panel. Each takes a description that says what to do, and a unit."""
+"""Figures and graphs. Each takes a description that says what to do, and a unit."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping
 from string import ascii_uppercase
-from typing import NamedTuple
 
 from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, table, timeseries
 from grafana_foundation_sdk.models import common as kinds
 from grafana_foundation_sdk.models import dashboard as model
-from grafana_foundation_sdk.models.prometheus import PromQueryFormat
+
+from . import links
+from .colours import NEUTRAL, UNKNOWN, Levels, Word, Words, mappings, thresholds
+from .queries import labelled
 
 DATASOURCE = kinds.DataSourceRef(type_val="prometheus", uid="${datasource}")
 
-# A colour for the lowest values, and then each colour from its value up.
-Levels = tuple[str, Sequence[tuple[float, str]]]
-NEUTRAL: Levels = ("blue", [])
+# Grafana would give a small share three significant digits.
+SHARE = "percentunit"
 
 Panel = stat.Panel | table.Panel | timeseries.Panel
-
-
-class Column(NamedTuple):
-    title: str
-    expr: str
-    unit: str
-    levels: Levels | None = None
-
-
-def high_is_bad(warning: float | None, critical: float | None = None) -> Levels:
-    steps = [(warning, "orange"), (critical, "red")]
-    return ("green", [(value, colour) for value, colour in steps if value is not None])
-
-
-def thresholds(levels: Levels) -> dashboard.ThresholdsConfig:
-    base, steps = levels
-    return (
-        dashboard.ThresholdsConfig()
-        .mode(model.ThresholdsMode.ABSOLUTE)
-        .steps([model.Threshold(None, base), *(model.Threshold(*step) for step in steps)])
-    )
 
 
 def query(index: int, expr: str) -> prometheus.Dataquery:
     return prometheus.Dataquery().ref_id(ascii_uppercase[index]).datasource(DATASOURCE).expr(expr)
 
 
+def properties(values: Mapping[str, object]) -> list[model.DynamicConfigValue]:
+    return [model.DynamicConfigValue(*pair) for pair in values.items()]
+
+
 def figure(
-    title: str, advice: str, expr: str, unit: str, levels: Levels = NEUTRAL, absent: str = "-"
+    title: str,
+    advice: str,
+    expr: str,
+    unit: str,
+    levels: Levels = NEUTRAL,
+    words: Words | None = None,
+    absent: Word = UNKNOWN,
+    name: str | None = None,
 ) -> stat.Panel:
-    """One current number."""
-    return (
+    """One current number. `name` is a legend, which says whose it is."""
+    target = query(0, expr).instant()
+    text_mode = kinds.BigValueTextMode.VALUE_AND_NAME if name else kinds.BigValueTextMode.VALUE
+    panel = (
         stat.Panel()
         .title(title)
         .description(advice)
         .datasource(DATASOURCE)
-        .with_target(query(0, expr).instant())
+        .with_target(target.legend_format(name) if name else target)
         .unit(unit)
-        .no_value(absent)
+        .mappings(mappings(words, absent))
         .thresholds(thresholds(levels))
         .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.THRESHOLDS))
         .graph_mode(kinds.BigValueGraphMode.NONE)
+        .text_mode(text_mode)
+        .wide_layout(False)
+        .justify_mode(kinds.BigValueJustifyMode.CENTER)
+        .text(common.VizTextDisplayOptions().value_size(32).title_size(14))
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
         .span(4)
-        .height(4)
+        .height(3)
     )
+    return panel.decimals(1) if unit == SHARE else panel
+
+
+def flagged_figure(
+    title: str, advice: str, expr: str, unit: str, *, usual: str, when: str, warning: str
+) -> stat.Panel:
+    """A number under the note `usual`. While `when` has a result, it is orange under `warning`."""
+    flagged = labelled(f"{expr} and on () ({when})", note=warning)
+    noted = f"{flagged} or on () {labelled(expr, note=usual)}"
+    orange = model.FieldColor(model.FieldColorModeId.FIXED, "orange")
+    panel = figure(title, advice, noted, unit, name="{{note}}")
+    return panel.override_by_name(warning, properties({"color": orange}))
 
 
 def graph(
@@ -70,18 +80,30 @@ def graph(
     series: dict[str, str],
     unit: str,
     levels: Levels = NEUTRAL,
+    *,
     stacked: bool = False,
     signed: bool = False,
+    at_least: float | None = None,
+    colours: Mapping[str, str] | None = None,
+    detail: str | None = None,
+    empty: str = "No data",
 ) -> timeseries.Panel:
-    """Lines over time. `series` maps each legend to its expression."""
+    """Lines over time. `series` maps each legend to its expression.
+
+    The axis reaches `at_least`, so that noise does not fill the panel. `colours` go by the end of
+    a legend. `detail` is the label whose dashboard a line links to.
+    """
     panel = (
         timeseries.Panel()
         .title(title)
         .description(advice)
         .datasource(DATASOURCE)
         .unit(unit)
+        .no_value(empty)
         .thresholds(thresholds(levels))
         .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.PALETTE_CLASSIC))
+        .line_width(2)
+        .point_size(3)
         .legend(
             common.VizLegendOptions()
             .show_legend(True)
@@ -94,7 +116,7 @@ def graph(
             .sort(kinds.SortOrder.DESCENDING)
         )
         .span(12)
-        .height(8)
+        .height(7)
     )
     for index, (legend, expr) in enumerate(series.items()):
         panel.with_target(query(index, expr).range().legend_format(legend))
@@ -103,35 +125,15 @@ def graph(
         panel.thresholds_style(common.GraphThresholdsStyleConfig().mode(dashed))
     if not signed:
         panel.min(0)
+    if at_least:
+        panel.axis_soft_max(at_least)
     if stacked:
-        panel.stacking(common.StackingConfig().mode(kinds.StackingMode.NORMAL)).fill_opacity(40)
-    return panel
-
-
-def listing(title: str, advice: str, labels: str, columns: Sequence[Column]) -> table.Panel:
-    """A row for each combination of `labels`, sorted by the first of several columns."""
-    renames = {f"Value #{ascii_uppercase[i]}": column.title for i, column in enumerate(columns)}
-    organize = {"excludeByName": {"Time": True}, "renameByName": renames}
-    panel = (
-        table.Panel()
-        .title(title)
-        .description(advice)
-        .datasource(DATASOURCE)
-        .no_value("-")
-        .with_transformation(model.DataTransformerConfig(id_val="merge", options={}))
-        .with_transformation(model.DataTransformerConfig(id_val="organize", options=organize))
-        .sort_by([common.TableSortByFieldState().display_name(columns[0].title).desc(True)])
-        .span(24)
-        .height(8)
-    )
-    for index, column in enumerate(columns):
-        # The rows are merged by their labels, so each query must leave the same ones.
-        expr = f"max by ({labels}) ({column.expr})"
-        panel.with_target(query(index, expr).instant().format(PromQueryFormat.TABLE))
-        properties: dict[str, object] = {"unit": column.unit}
-        if column.levels:
-            properties["thresholds"] = thresholds(column.levels).build()
-            properties["custom.cellOptions"] = {"type": "color-text"}
-        values = [model.DynamicConfigValue(*pair) for pair in properties.items()]
-        panel.override_by_name(column.title, values)
+        # An empty part's line would be drawn over that of the part below it.
+        panel.stacking(common.StackingConfig().mode(kinds.StackingMode.NORMAL))
+        panel.fill_opacity(70).line_width(0).show_points(kinds.VisibilityMode.NEVER)
+    for ending, colour in (colours or {}).items():
+        fixed = model.FieldColor(model.FieldColorModeId.FIXED, colour)
+        panel.override_by_regexp(f"/(^| ){re.escape(ending)}$/", properties({"color": fixed}))
+    if detail:
+        panel.data_links([links.of_series(detail)])
     return panel

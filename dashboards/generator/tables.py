@@ -3,26 +3,44 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from . import board, limits
-from .board import TABLE_LEGEND, database, rate, table, top
-from .panels import Column, Panel, figure, graph, high_is_bad, listing
+from .colours import GREY, NEUTRAL, Word, high_is_bad
+from .listings import Column, listing
+from .panels import Panel, figure, flagged_figure, graph
+from .queries import NOTHING, TABLE_LEGEND, database, or_nothing, rate, server, table, top
 
 IN_PLACE = rate(table("fragmentation_inplace_updates_total"))
 MOVED = rate(table("fragmentation_moved_updates_total"))
-UPDATES = f"({IN_PLACE} + sum without (reason) ({MOVED}))"
-NO_SPACE = "sum without (reason) ({})".format(
-    rate(table("fragmentation_moved_updates_total", ', reason="no_space"'))
-)
+ALL_MOVED = f"sum without (reason) ({MOVED})"
+UPDATES = f"({IN_PLACE} + {ALL_MOVED})"
 CLAIMS = rate(table("slots_claims_total"))
 OVERFLOWS = rate(table("slots_overflows_total"))
 SIZE = table("fragmentation_table_bytes")
+# On a standby, an unlogged table may have no size either.
+LOCKED = (
+    f"({table('slots_trans_slots')} unless {SIZE}) and on (instance) {server('in_recovery')} == 0"
+)
 
 OVERFLOW_LEVELS = high_is_bad(limits.OVERFLOW_SHARE)
-NO_SPACE_LEVELS = high_is_bad(limits.NO_SPACE_SHARE)
+MOVED_LEVELS = high_is_bad(limits.MOVED_SHARE)
+
+REASONS = {
+    "no_space": ("no space", "orange"),
+    "index": ("indexed column", "purple"),
+    "foreign_key": ("foreign key", "blue"),
+    "trigger": ("trigger", "yellow"),
+}
+ENTRIES = {"written": "purple", "spared": GREY}
+INDEX_LEGEND = TABLE_LEGEND + " {{indexrelname}} ({{attname}}): {{cause}}"
 
 
 def share(part: str, whole: str) -> str:
     """An idle table has no share, where plain division would give NaN."""
     return f"{part} / ({whole} > 0)"
+
+
+def moved_for(reason: str) -> str:
+    counter = table("fragmentation_moved_updates_total", f', reason="{reason}"')
+    return f"sum without (reason) ({rate(counter)})"
 
 
 def sampled(part: str) -> str:
@@ -45,63 +63,119 @@ def build() -> Dashboard:
             "In place",
             "The share of updates that left the row where it was. Each of the others adds an "
             "entry to every index: `zheapctl tune` names the cause.",
-            share(f"sum({IN_PLACE})", f"sum({UPDATES})"),
+            or_nothing(share(f"sum({IN_PLACE})", f"sum({UPDATES})"), CLAIMS),
             "percentunit",
-            ("orange", [(1 - limits.NO_SPACE_SHARE, "green")]),
-            absent="no updates",
+            ("orange", [(1 - limits.MOVED_SHARE, "green")]),
+            {NOTHING: Word("no updates", "text")},
         ),
         figure(
             "Slot overflow",
             "The share of writers that found no slot on the page. Find the table below, and run "
             "`zheapctl tune TABLE`.",
-            share(f"sum({OVERFLOWS})", f"sum({CLAIMS})"),
+            or_nothing(share(f"sum({OVERFLOWS})", f"sum({CLAIMS})"), CLAIMS),
             "percentunit",
             OVERFLOW_LEVELS,
-            absent="no writes",
+            {NOTHING: Word("no writes", "text")},
         ),
-        figure(
+        flagged_figure(
             "Size",
-            "The chosen tables, without indexes and TOAST. If it grows while the rows do not, run "
-            "`zheapctl inspect table TABLE`.",
+            "The chosen tables, without indexes and TOAST. One that is locked exclusively cannot "
+            "be measured. If it grows while the rows do not, run `zheapctl inspect table TABLE`.",
             f"sum({SIZE})",
             "bytes",
+            usual="without indexes",
+            when=LOCKED,
+            warning="locked tables are not counted",
         ),
         figure(
             "Oldest sample",
             "The age of the space figures below. For fresher ones, shorten `--sample-interval` of "
             "`zheapctl exporter`.",
-            f"time() - min({table('fragmentation_last_sample_timestamp_seconds')})",
+            or_nothing(
+                f"time() - min({table('fragmentation_last_sample_timestamp_seconds')})", SIZE
+            ),
             "s",
-            absent="not sampled",
+            words={NOTHING: Word("not sampled", "text")},
         ),
         figure(
-            "Tables left out",
+            "Tables not monitored",
             "The least written tables, which have no metrics. To see them, raise `--max-tables` "
             "of `zheapctl exporter`.",
             f"sum({database('exporter_omitted_tables')})",
             "short",
             high_is_bad(1),
         ),
+        listing(
+            "Tables",
+            "Every reported table. For one that is not green, run `zheapctl tune TABLE`.",
+            "instance, datname, schemaname, relname",
+            [
+                Column("Updates", UPDATES, "rowsps"),
+                Column("Moved", share(ALL_MOVED, UPDATES), "percentunit", MOVED_LEVELS),
+                Column("For space", share(moved_for("no_space"), UPDATES), "percentunit"),
+                Column("Fillfactor", table("fragmentation_fillfactor_ratio"), "percentunit"),
+                Column("Overflow", share(OVERFLOWS, CLAIMS), "percentunit", OVERFLOW_LEVELS),
+                Column("Slots", table("slots_trans_slots"), "short"),
+                Column(
+                    "Size",
+                    f"{SIZE} or 0 * ({LOCKED}) + {NOTHING}",
+                    "bytes",
+                    NEUTRAL,
+                    {NOTHING: Word("locked", "orange")},
+                ),
+                Column("Dead", share(sampled("dead"), SAMPLE), "percentunit"),
+                Column("Free", share(sampled("free"), SAMPLE), "percentunit"),
+            ],
+            height=7,
+            empty="No table is being read",
+        ),
         graph(
-            "In-place share, lowest first",
-            "For a table that falls, see the reason beside this, and run `zheapctl tune TABLE`.",
-            {TABLE_LEGEND: f"bottomk(10, {share(IN_PLACE, UPDATES)})"},
+            "Updates that move the row, by table",
+            "Each move adds an entry to every index. Above the line, see the reason beside this, "
+            "and run `zheapctl tune TABLE`.",
+            {TABLE_LEGEND: top(share(ALL_MOVED, UPDATES))},
             "percentunit",
+            MOVED_LEVELS,
+            at_least=limits.MOVED_SHARE * 2,
+            detail="relname",
         ),
         graph(
             "Moved rows, by reason",
-            "no_space: lower the fillfactor. index, foreign_key: an indexed or referenced column "
-            "changed. trigger: an AFTER row trigger. `zheapctl tune TABLE` names which.",
-            {"{{reason}}": f"sum by (reason) ({MOVED})"},
+            "No space: lower the fillfactor. For an indexed column, see the index below. "
+            "Triggers and foreign keys seldom move a row. `zheapctl tune TABLE` names the cause.",
+            {legend: f"sum({moved_for(reason)})" for reason, (legend, _) in REASONS.items()},
             "rowsps",
             stacked=True,
+            at_least=limits.LEAST_RATE,
+            colours=dict(REASONS.values()),
         ),
         graph(
-            "Updates that lacked space",
-            "Rows outgrow their pages. Above the line, `zheapctl tune TABLE` advises a fillfactor.",
-            {TABLE_LEGEND: top(share(NO_SPACE, UPDATES))},
-            "percentunit",
-            NO_SPACE_LEVELS,
+            "Index entries of updates",
+            "An update in place writes only to the indexes whose entry changes, and a move to all. "
+            "If few are spared, run `zheapctl tune TABLE`.",
+            {part: f"sum({rate(table(f'index_entries_{part}_total'))})" for part in ENTRIES},
+            "ops",
+            stacked=True,
+            at_least=limits.LEAST_RATE,
+            colours=ENTRIES,
+        ),
+        graph(
+            "Moved rows, by index and cause",
+            "Unversioned: a unique or GIN index, say. Invalid: its build has not finished. "
+            "Generations: a row has used up its 63. Rolled back: so was the row's last key change. "
+            "`zheapctl tune TABLE` has advice for each.",
+            {INDEX_LEGEND: top(rate(table("index_moves_total")))},
+            "rowsps",
+            at_least=limits.LEAST_RATE,
+            detail="relname",
+            empty="No index has moved a row",
+        ),
+        graph(
+            "Updates, by table",
+            "Whose rows change most. `zheapctl top` shows them by the second.",
+            {TABLE_LEGEND: top(UPDATES)},
+            "rowsps",
+            detail="relname",
         ),
         graph(
             "Slot overflow, by table",
@@ -110,6 +184,8 @@ def build() -> Dashboard:
             {TABLE_LEGEND: top(share(OVERFLOWS, CLAIMS))},
             "percentunit",
             OVERFLOW_LEVELS,
+            at_least=limits.OVERFLOW_SHARE * 2,
+            detail="relname",
         ),
         graph(
             "Fragmentation",
@@ -118,6 +194,7 @@ def build() -> Dashboard:
             {part: f"sum({sampled(part)})" for part in ("live", "dead", "free")},
             "bytes",
             stacked=True,
+            colours={"live": "blue", "dead": "orange", "free": GREY},
         ),
         graph(
             "Page compactions",
@@ -125,22 +202,8 @@ def build() -> Dashboard:
             "ask `zheapctl tune TABLE` about the fillfactor.",
             {TABLE_LEGEND: top(rate(table("fragmentation_compactions_total")))},
             "ops",
-        ),
-        listing(
-            "Tables",
-            "Every reported table. For one that is not green, run `zheapctl tune TABLE`.",
-            "instance, datname, schemaname, relname",
-            [
-                Column("Updates", UPDATES, "rowsps"),
-                Column("In place", share(IN_PLACE, UPDATES), "percentunit"),
-                Column("No space", share(NO_SPACE, UPDATES), "percentunit", NO_SPACE_LEVELS),
-                Column("Fillfactor", table("fragmentation_fillfactor_ratio"), "percentunit"),
-                Column("Overflow", share(OVERFLOWS, CLAIMS), "percentunit", OVERFLOW_LEVELS),
-                Column("Slots", table("slots_trans_slots"), "short"),
-                Column("Size", SIZE, "bytes"),
-                Column("Dead", share(sampled("dead"), SAMPLE), "percentunit"),
-                Column("Free", share(sampled("free"), SAMPLE), "percentunit"),
-            ],
+            at_least=limits.LEAST_RATE,
+            detail="relname",
         ),
     ]
     return board.assemble("Tables", __doc__, panels)

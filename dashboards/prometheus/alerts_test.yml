@@ -121,6 +121,14 @@ tests:
         values: 0x27 99000000x12
       - series: zheap_undo_discarded_bytes_total{datname="just_released"}
         values: 5x40
+      - series: zheap_rollback_blocked_tables{datname="stalled"}
+        values: 0x40
+      - series: zheap_undo_discardable_bytes{datname="behind_a_lock"}
+        values: 99000000x40
+      - series: zheap_undo_discarded_bytes_total{datname="behind_a_lock"}
+        values: 5x40
+      - series: zheap_rollback_blocked_tables{datname="behind_a_lock"}
+        values: 1x40
     promql_expr_test:
       - expr: count by (datname) (ALERTS{alertname="ZheapDiscardStalled", severity="warning", alertstate="firing"})
         eval_time: 4m
@@ -240,6 +248,10 @@ tests:
         values: 0+300x40
       - series: zheap_fragmentation_moved_updates_total{relname="indexed", reason="index"}
         values: 0+5100x40
+      - series: zheap_fragmentation_inplace_updates_total{relname="triggered"}
+        values: 0x40
+      - series: zheap_fragmentation_moved_updates_total{relname="triggered", reason="trigger"}
+        values: 0+6000x40
       - series: zheap_fragmentation_inplace_updates_total{relname="quiet"}
         values: 0x40
       - series: zheap_fragmentation_moved_updates_total{relname="quiet", reason="no_space"}
@@ -252,7 +264,106 @@ tests:
         exp_samples: []
       - expr: count by (relname) (ALERTS{alertname="ZheapRowsMoving", severity="warning", alertstate="firing"})
         eval_time: 35m
-        exp_samples: [{labels: '{relname="tight"}', value: 1}]
+        exp_samples:
+          - {labels: '{relname="tight"}', value: 1}
+          - {labels: '{relname="indexed"}', value: 1}
+          - {labels: '{relname="triggered"}', value: 1}
+
+  - name: a lock blocks a rollback
+    interval: 1m
+    input_series:
+      - series: zheap_rollback_blocked_bytes{instance="db1", datname="shop", schemaname="public", relname="ledger", usename="migration"}
+        values: 8192x5
+      - series: zheap_rollback_blocked_bytes{instance="db1", datname="shop", schemaname="public", relname="brief", usename="migration"}
+        values: 8192 stale
+    promql_expr_test:
+      - expr: count by (relname) (ALERTS{alertname="ZheapRollbackBlocked", severity="warning", alertstate="firing"})
+        eval_time: 0m
+        exp_samples: []
+      - expr: count by (relname) (ALERTS{alertname="ZheapRollbackBlocked", severity="warning", alertstate="firing"})
+        eval_time: 1m
+        exp_samples: [{labels: '{relname="ledger"}', value: 1}]
+    alert_rule_test:
+      - alertname: ZheapRollbackBlocked
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: db1, datname: shop, schemaname: public, relname: ledger, usename: migration}
+            exp_annotations:
+              summary: A lock of the role migration on public.ledger in shop on db1 blocks a rollback, so no undo is freed.
+              command: PGDATABASE='shop' zheapctl undo holders
+              runbook_url: docs/alerts.md#zheaprollbackblocked
+              dashboard_url: /d/zheap-undo?var-instance=db1&var-datname=shop
+
+  - name: purge falls behind, whatever the cause is at the moment
+    interval: 1m
+    input_series:
+      - series: zheap_purge_table_late_seconds{instance="db1", datname="shop", schemaname="public", relname="jobs", cause="throttle"}
+        values: 0+60x5 stale
+      - series: zheap_purge_table_late_seconds{instance="db1", datname="shop", schemaname="public", relname="jobs", cause="snapshots"}
+        values: _x6 360
+      - series: zheap_purge_table_late_seconds{relname="brief", cause="lock"}
+        values: 0+60x4 stale
+      - series: zheap_purge_table_backlog_age_seconds{relname="planned"}
+        values: 3600x6
+    promql_expr_test:
+      - expr: count by (relname) (ALERTS{alertname="ZheapPurgeBehind", severity="warning", alertstate="firing"})
+        eval_time: 4m
+        exp_samples: []
+      - expr: count by (relname) (ALERTS{alertname="ZheapPurgeBehind", severity="warning", alertstate="firing"})
+        eval_time: 5m
+        exp_samples: [{labels: '{relname="jobs"}', value: 1}]
+    alert_rule_test:
+      - alertname: ZheapPurgeBehind
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: db1, datname: shop, schemaname: public, relname: jobs}
+            exp_annotations:
+              summary: Purge of public.jobs in shop on db1 is 6m 0s late.
+              command: PGDATABASE='shop' zheapctl status
+              runbook_url: docs/alerts.md#zheappurgebehind
+              dashboard_url: /d/zheap-purge?var-instance=db1&var-datname=shop
+
+  - name: purge fails
+    interval: 1m
+    input_series:
+      - series: zheap_purge_table_failed{relname="damaged"}
+        values: 1x5
+      - series: zheap_purge_table_failed{relname="once"}
+        values: 1 stale
+    promql_expr_test:
+      - expr: count by (relname) (ALERTS{alertname="ZheapPurgeFailed", severity="warning", alertstate="firing"})
+        eval_time: 0m
+        exp_samples: []
+      - expr: count by (relname) (ALERTS{alertname="ZheapPurgeFailed", severity="warning", alertstate="firing"})
+        eval_time: 1m
+        exp_samples: [{labels: '{relname="damaged"}', value: 1}]
+
+  - name: a replication slot goes stale
+    interval: 1m
+    input_series:
+      - series: zheap_undo_holder_held_bytes{slot_name="gone"}
+        values: 8192x20
+      - series: zheap_undo_holder_slot_active{slot_name="gone"}
+        values: 0x20
+      - series: zheap_undo_holder_held_bytes{slot_name="in_use"}
+        values: 8192x20
+      - series: zheap_undo_holder_slot_active{slot_name="in_use"}
+        values: 1x20
+      - series: zheap_undo_holder_held_bytes{slot_name="restarted"}
+        values: 8192x20
+      - series: zheap_undo_holder_slot_active{slot_name="restarted"}
+        values: 0x10 1x9
+      - series: zheap_undo_holder_held_bytes{slot_name="harmless"}
+        values: 0x20
+      - series: zheap_undo_holder_slot_active{slot_name="harmless"}
+        values: 0x20
+    promql_expr_test:
+      - expr: count by (slot_name) (ALERTS{alertname="ZheapReplicationSlotStale", severity="warning", alertstate="firing"})
+        eval_time: 14m
+        exp_samples: []
+      - expr: count by (slot_name) (ALERTS{alertname="ZheapReplicationSlotStale", severity="warning", alertstate="firing"})
+        eval_time: 15m
+        exp_samples: [{labels: '{slot_name="gone"}', value: 1}]
 
   - name: damage stays until it is cleared
     interval: 1m
@@ -355,3 +466,4 @@ tests:
               summary: 50% of the slot claims on My.a"b'c in it's on db1 overflow.
               command: PGDATABASE='it'\''s' zheapctl tune '"My"."a""b'\''c"'
               runbook_url: docs/alerts.md#zheapslotoverflow
+              dashboard_url: /d/zheap-tables?var-instance=db1&var-datname=it%27s&var-relname=a%22b%27c

@@ -22,8 +22,8 @@ def everything(board: Json) -> Choices:
 
 
 def expand(text: str, choices: Choices) -> str:
-    values = choices | {"__rate_interval": "20s", "__range": "3h"}
-    return re.sub(r"\$(\w+)", lambda match: values[match[1]], text)
+    values = {"__interval": "2s", "__rate_interval": "20s", "__range": "3h"} | choices
+    return re.sub(r"\$([a-z_]+)", lambda match: values[match[1]], text)
 
 
 def targets(board: Json) -> Iterator[tuple[Json, Json]]:

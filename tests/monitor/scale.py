@@ -12,7 +12,11 @@ from statistics import median
 
 import shop
 import stack
-from measure import Report, Session, create_database, variable
+
+from zheaptest.client import Client
+from zheaptest.environment import variable
+from zheaptest.report import Report
+from zheaptest.server import DATA, create_database
 
 TICKS = os.sysconf("SC_CLK_TCK")
 
@@ -28,7 +32,7 @@ def peak_bytes(pid: int) -> int:
     return int(kilobytes) * 1024
 
 
-def create_tables(count: int) -> Session:
+def create_tables(count: int) -> Client:
     """Each has been written and sampled, and so has every metric."""
     session = create_database("many", "zheap")
     names = [f"table_number_{i}" for i in range(count - len(shop.ODD_NAMES))] + shop.ODD_NAMES
@@ -43,7 +47,7 @@ def main() -> None:
     count, rounds = variable("TABLES", 5000), variable("ROUNDS", 9)
     report = Report()
     session = create_tables(count)
-    postmaster = int((stack.SCRATCH / "data/postmaster.pid").read_text().split()[0])
+    postmaster = int((DATA / "postmaster.pid").read_text().split()[0])
     connected = "SELECT count(*) FROM pg_stat_activity WHERE usename = 'exporter'"
 
     address = stack.free_address()

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.error
 import urllib.parse
@@ -15,11 +16,11 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from measure import Session
+from zheaptest.client import Client
+from zheaptest.environment import REPO, TEST_DIR
+from zheaptest.waiting import wait_until
 
-REPO = Path(__file__).resolve().parents[2]
 DASHBOARDS = REPO / "dashboards"
-SCRATCH = Path(os.environ["ZHEAP_TEST_DIR"])
 
 # A proxy in the environment is not for loopback.
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -38,12 +39,8 @@ def get(url: str) -> bytes:
 
 
 def wait_for(what: str, probe: Callable[[], T], seconds: int = 90) -> T:
-    deadline = time.monotonic() + seconds
-    while not (result := probe()):
-        if time.monotonic() > deadline:
-            sys.exit(f"waited {seconds} s in vain for {what}")
-        time.sleep(0.2)
-    return result
+    """A probe asks over HTTP, and its answer changes only with a scrape, so it asks seldom."""
+    return wait_until(what, probe, pause=0.2, seconds=seconds)
 
 
 def free_address(port: int = 0) -> str:
@@ -61,7 +58,7 @@ def running(
     command: list[str], ready: str | None = None, env: dict[str, str] | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Waits until the URL `ready` answers. The program's log is shown if it ends by itself."""
-    log = SCRATCH / f"{Path(command[0]).name}.log"
+    log = TEST_DIR / f"{Path(command[0]).name}.log"
     with log.open("w") as output:
         # In a session of its own, so that Ctrl-C stops the programs through us, in order.
         process = subprocess.Popen(
@@ -94,7 +91,7 @@ def running(
 
 def exporter(address: str, *arguments: str) -> Program:
     """It has `pg_monitor`, and no other right."""
-    Session("postgres").run("CREATE ROLE exporter LOGIN IN ROLE pg_monitor")
+    Client("postgres").run("CREATE ROLE exporter LOGIN IN ROLE pg_monitor")
     command = [os.environ["ZHEAPCTL"], "exporter", "-U", "exporter", "--listen", address]
     return running([*command, *arguments], f"http://{address}/")
 
@@ -108,12 +105,18 @@ def edited(text: str, old: str, new: str) -> str:
 class Prometheus:
     """With the shipped configuration, but for its target, its pace, and any further rules."""
 
-    def __init__(self, address: str, target: str, interval: str, more_rules: str = "") -> None:
+    def __init__(
+        self, address: str, target: str, interval: str, more_rules: str = "", instance: str = ""
+    ) -> None:
         self.url = f"http://{address}"
-        folder = SCRATCH / "prometheus"
+        folder = Path(tempfile.mkdtemp(dir=TEST_DIR)) / "prometheus"
         shutil.copytree(DASHBOARDS / "prometheus", folder)
         config = folder / "prometheus.yml"
         text = edited(edited(config.read_text(), "15s", interval), "127.0.0.1:19187", target)
+        if instance:
+            text = edited(
+                text, f'{target}"]', f'{target}"]\n        labels: {{instance: {instance}}}'
+            )
         if more_rules:
             (folder / "more.yml").write_text(more_rules)
             text = edited(text, "  - alerts.yml\n", "  - alerts.yml\n  - more.yml\n")
@@ -133,6 +136,9 @@ class Prometheus:
     def now(self, expr: str) -> list[float]:
         return [float(each["value"][1]) for each in self.api("query", {"query": expr})["result"]]
 
+    def labels(self, expr: str) -> list[dict[str, str]]:
+        return [each["metric"] for each in self.api("query", {"query": expr})["result"]]
+
     def lately(self, expr: str) -> list[float]:
         end = time.time()
         parameters = {"query": expr, "start": end - 60, "end": end, "step": 1}
@@ -151,8 +157,8 @@ def grafana(address: str, prometheus_url: str) -> Program | None:
         "ZHEAP_DASHBOARDS": str(DASHBOARDS / "grafana/dashboards"),
         "ZHEAP_PROMETHEUS_URL": prometheus_url,
         "GF_PATHS_PROVISIONING": str(DASHBOARDS / "grafana/provisioning"),
-        "GF_PATHS_DATA": str(SCRATCH / "grafana"),
-        "GF_PATHS_PLUGINS": str(SCRATCH / "grafana/plugins"),
+        "GF_PATHS_DATA": str(TEST_DIR / "grafana"),
+        "GF_PATHS_PLUGINS": str(TEST_DIR / "grafana/plugins"),
         "GF_LOG_MODE": "console",
         "GF_SERVER_HTTP_ADDR": host,
         "GF_SERVER_HTTP_PORT": port,

@@ -17,7 +17,7 @@ DASHBOARDS = REPO / "dashboards"
 MODULES = Path(os.environ["ZHEAP_CACHE"]) / "grafana-schema/node_modules"
 
 BOARDS = {path.stem: path.read_text() for path in DASHBOARDS.glob("grafana/dashboards/*.json")}
-(GROUP,) = yaml.safe_load((DASHBOARDS / "prometheus/alerts.yml").read_text())["groups"]
+GROUP, _ = yaml.safe_load((DASHBOARDS / "prometheus/alerts.yml").read_text())["groups"]
 
 
 def check_generated(folder: Path) -> subprocess.CompletedProcess[str]:
@@ -77,7 +77,9 @@ class Files(unittest.TestCase):
         self.assertEqual(refused, set(faults), errors)
 
     def test_each_dashboard_has_the_variables_and_each_panel_says_what_to_do(self) -> None:
-        self.assertEqual(set(BOARDS), {"zheap-overview", "zheap-undo", "zheap-tables"})
+        self.assertEqual(
+            set(BOARDS), {"zheap-overview", "zheap-undo", "zheap-tables", "zheap-purge"}
+        )
         for board in map(json.loads, BOARDS.values()):
             names = [variable["name"] for variable in board["templating"]["list"]]
             self.assertEqual(names, ["datasource", "instance", "datname", "relname"])
@@ -86,9 +88,28 @@ class Files(unittest.TestCase):
                     self.assertIn("`zheapctl ", panel["description"])
                     self.assertEqual(panel["datasource"]["uid"], "${datasource}")
                     self.assertLessEqual(panel["gridPos"]["x"] + panel["gridPos"]["w"], 24)
-                    config = panel["fieldConfig"]
-                    units = json.dumps(config).count('"unit"')
-                    self.assertEqual(units, len(config["overrides"]) or 1)
+
+    def test_each_figure_has_a_unit(self) -> None:
+        for board in map(json.loads, BOARDS.values()):
+            # The first is the table of alerts, which has only words.
+            for panel in board["panels"][1:]:
+                with self.subTest(panel["title"]):
+                    units = json.dumps(panel["fieldConfig"]).count('"unit"')
+                    self.assertEqual(
+                        units, len(panel["targets"]) if panel["type"] == "table" else 1
+                    )
+
+    def test_each_link_leads_to_a_dashboard_and_sets_its_variables(self) -> None:
+        urls = [rule["annotations"]["dashboard_url"] for rule in GROUP["rules"]]
+        for text in BOARDS.values():
+            found = re.findall(r'"url": "(.+)"', text)
+            self.assertTrue(found)
+            urls += found
+        for url in urls:
+            uid, query = url.removeprefix("/d/").split("?")
+            variables = {each["name"] for each in json.loads(BOARDS[uid])["templating"]["list"]}
+            self.assertIn("var-instance=", query)
+            self.assertLess(set(re.findall(r"var-(\w+)=", query)), variables)
 
     def test_each_alert_links_to_a_section_that_gives_its_command(self) -> None:
         for rule in GROUP["rules"]:
