@@ -40,8 +40,26 @@
         label: "{{ zheap_part.role }}"
       when: inventory_hostname in groups[zheap_part.group] | default([])
 
-- name: Deploy the servers, one at a time
-  hosts: zheap_servers
+    - name: Refuse to leave a standby with an older zheap than its primary
+      ansible.builtin.assert:
+        that: zheap_objections | length == 0
+        fail_msg: "{{ zheap_objections | join('. ') }}"
+        quiet: true
+      vars:
+        zheap_surveyed: "{{ groups['zheap_servers'] | intersect(ansible_play_hosts_all) }}"
+        zheap_copies: "{{ zheap_surveyed | map('extract', hostvars, ['zheap_survey', 'replica']) }}"
+        zheap_objections: "{{ dict(zheap_surveyed | zip(zheap_copies)) | zheap.deploy.objections(groups['zheap_servers']) }}"
+      run_once: true  # noqa: run-once[task]
+
+    - name: Find the standbys
+      ansible.builtin.group_by:
+        key: zheap_in_recovery
+      changed_when: false
+      when: inventory_hostname in groups['zheap_servers'] and zheap_survey.replica.is_standby
+
+# A pattern's hosts come in the order of its groups. A group that is absent would draw a warning.
+- name: Deploy the servers, one at a time and standbys first
+  hosts: "{{ groups | default([]) | select('eq', 'zheap_in_recovery') | list + ['zheap_servers'] }}"
   gather_facts: false
   become: true
   serial: 1

@@ -1,6 +1,6 @@
 """The filters, and what must agree between the roles, their specs, the manual and dashboards/."""
 
-import re
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -47,27 +47,28 @@ def test_an_installed_collection_has_the_dashboards_and_its_playbook_loads(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("role", "name"),
+    ("role", "name", "value", "complaint"),
     [
-        ("zheap", "zheap_databases"),
-        ("zheap", "zheap_initdb_options"),
-        ("zheap_exporter", "zheap_exporter_options"),
+        ("zheap", "zheap_databases", "one", "must be a list"),
+        ("zheap", "zheap_initdb_options", "one", "must be a list"),
+        ("zheap_exporter", "zheap_exporter_options", "one", "must be a list"),
+        ("zheap_exporter", "zheap_exporter_options", ["--web.config.file=a"], "cannot have --web"),
     ],
 )
-def test_a_text_for_a_list_is_refused_before_the_host_is_reached(role, name):
+def test_a_bad_value_is_refused_before_the_host_is_reached(role, name, value, complaint):
     result = subprocess.run(
         [
             Path(sys.executable).with_name("ansible"),
             *("all", "--inventory=127.0.0.1:1,", "--connection=ssh", "--module-name=include_role"),
             f"--args=name=zheap.deploy.{role} tasks_from=check",
-            f"--extra-vars=zheap_pg_version=15 {name}=one",
+            f"--extra-vars={json.dumps({'zheap_pg_version': 15, name: value})}",
         ],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
         check=False,
     )
-    assert f"{name} must be a list" in result.stdout
+    assert f"{name} {complaint}" in result.stdout
     assert "UNREACHABLE" not in result.stdout
 
 
@@ -144,10 +145,17 @@ def test_a_word_of_a_unit():
     assert text.unit_word('a b"\\\n%i$X') == r'"a b\x22\x5c\x0a%%i$$X"'
 
 
-def test_runbook_links():
+@pytest.mark.parametrize(
+    ("annotation", "path"), [("runbook_url", "docs/alerts.md#"), ("dashboard_url", "d/zheap-")]
+)
+def test_links(annotation, path):
+    def urls(rules):
+        group, _ = yaml.safe_load(rules)["groups"]
+        return [rule["annotations"][annotation] for rule in group["rules"]]
+
     rules = (REPO / "dashboards/prometheus/alerts.yml").read_text()
-    assert text.with_runbook(rules, "") == rules
-    (group,) = yaml.safe_load(text.with_runbook(rules, r"https://example.com/a: \1 #{{/"))["groups"]
-    prefix = re.escape(r"https://example.com/a: \1 #%7B%7B/docs/alerts.md#")
-    assert group["rules"]
-    assert all(re.match(prefix, rule["annotations"]["runbook_url"]) for rule in group["rules"])
+    assert text.with_links(rules, annotation, "") == rules
+    linked = urls(text.with_links(rules, annotation, r"https://example.com/a: \1 #{{/"))
+    prefix = r"https://example.com/a: \1 #%7B%7B/"
+    assert linked == [prefix + url.lstrip("/") for url in urls(rules)]
+    assert linked and all(url.startswith(prefix + path) for url in linked)

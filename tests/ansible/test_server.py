@@ -81,6 +81,9 @@ def test_a_start_that_would_fail(name, value, message):
 def test_settings_of_zheap():
     good = {"zheap.max_undo_size": "1GB", "mine.anything": "x"}
     files(**good).check_library_settings(good)
+    for special in (0, -1):
+        cap = settings.from_inventory({"zheap.max_undo_size": special})
+        files(**cap).check_library_settings(cap)
     for bad in ({"zheap.max_undo_size": "1 gig"}, {"zheap.max_undo": "1GB"}):
         with pytest.raises(Refusal, match=r'invalid .* "zheap.max_undo'):
             files(**bad).check_library_settings(bad)

@@ -7,51 +7,25 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-HERE = Path(__file__).resolve().parent
-BUILD = HERE.parents[1] / "build"
+from remote import AS_OWNER, BUILD, HERE, access, expect, fetch, guest, play, run_stages, sql, ssh
+
 INVENTORY = BUILD / "guest/inventory.json"
 RESULTS = BUILD / "guest/results.json"
 
 NODES = range(8)
 UNIT = "postgresql@15-main.service"
-AS_OWNER = "cd / && runuser -u postgres --"
 # 128MB, in huge pages.
 BUFFER_PAGES = 64
 
 
-def expect(condition: object, complaint: str) -> None:
-    if not condition:
-        sys.exit(f"FAILED: {complaint}")
-
-
-def guest(*args: str) -> None:
-    subprocess.run([HERE / "guest", *args], check=True)
-
-
-def ssh(command: str, status: int = 0, stdin: str = "") -> str:
-    done = subprocess.run(
-        [HERE / "guest", "ssh", command], input=stdin, capture_output=True, text=True
-    )
-    output = done.stdout + done.stderr
-    expect(done.returncode == status, f"{command}\nexited with {done.returncode}:\n{output}")
-    return done.stdout.strip()
-
-
-def sql(query: str) -> str:
-    return ssh(f"{AS_OWNER} psql -XqAt -v ON_ERROR_STOP=1", stdin=query)
-
-
 def write_inventory(**variables: object) -> None:
-    access = (BUILD / "guest/host.yml").read_text().splitlines()
-    host = dict(line.split(": ", 1) for line in access) | {
+    host = access() | {
         "zheap_pg_version": 15,
         "zheap_package_dir": str(BUILD / "dist"),
         "zheap_settings": {"shared_buffers": f"{2 * BUFFER_PAGES}MB"},
@@ -65,14 +39,7 @@ def write_inventory(**variables: object) -> None:
 def playbook(**variables: object) -> int:
     """Returns how many tasks changed something."""
     write_inventory(**variables)
-    log = BUILD / "guest/playbook.log"
-    with log.open("w") as file:
-        command = ["ansible-playbook", "-i", str(INVENTORY), "zheap.deploy.site"]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
-    output = log.read_text()
-    expect(done.returncode == 0, f"the playbook failed; the end of {log}:\n{output[-3000:]}")
-    [(recap, changed)] = re.findall(r"^(guest +: ok=\d+ +changed=(\d+).*)", output, re.MULTILINE)
-    print(" ".join(recap.split()))
+    [changed] = re.findall(r"^guest +: ok=\d+ +changed=(\d+)", play(INVENTORY), re.MULTILINE)
     return int(changed)
 
 
@@ -152,11 +119,6 @@ def reboot() -> None:
 def doctor() -> None:
     print(ssh(f"{AS_OWNER} zheapctl doctor"))
     expect(doctor_finds()["unit"] == UNIT, "doctor did not find the unit")
-
-
-def fetch(url: str) -> str:
-    script = f"import urllib.request as r; print(r.urlopen({url!r}).read().decode())"
-    return ssh("python3 -", stdin=script)
 
 
 def exporter() -> None:
@@ -250,24 +212,5 @@ STAGES: list[Callable[[], None]] = [
     *(interleave, outside, spill, bench, bind, stop),
 ]
 
-
-def main() -> None:
-    by_name = {stage.__name__: stage for stage in STAGES}
-    names = sys.argv[1:] or list(by_name)
-    for name in names:
-        expect(name in by_name, f"there is no stage '{name}', only: {' '.join(by_name)}")
-    began = time.monotonic()
-    try:
-        for name in names:
-            print(f"== {name}")
-            stage_began = time.monotonic()
-            by_name[name]()
-            print(f"ok: {name} in {time.monotonic() - stage_began:.0f} s\n")
-    except BaseException:
-        print("The guest is left as it is; to end it: tests/deploy/guest stop", file=sys.stderr)
-        raise
-    print(f"Passed in {time.monotonic() - began:.0f} s")
-
-
 if __name__ == "__main__":
-    main()
+    run_stages(STAGES)

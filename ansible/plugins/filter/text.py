@@ -1,11 +1,11 @@
-"""Filters for addresses, unit files and alert rules. They are internal to the collection."""
+"""Filters for addresses, unit files, alert rules and SQL names. They are internal."""
 
 from __future__ import annotations
 
 import ipaddress
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypedDict
 
 from ansible.errors import AnsibleFilterError
@@ -66,15 +66,21 @@ def unit_word(value: object) -> str:
     return '"' + text.replace("%", "%%").replace("$", "$$") + '"'
 
 
-def with_runbook(rules: str, prefix: str) -> str:
-    """Makes each alert's runbook_url a link."""
+def with_links(rules: str, annotation: str, prefix: str) -> str:
+    """Puts the prefix in front of each alert's relative address, which makes it a link."""
+    # Prometheus reads an annotation as a template.
+    start = prefix.rstrip("/").replace("{", "%7B").replace("}", "%7D")
 
     def link(match: re.Match[str]) -> str:
-        # Prometheus reads an annotation as a template.
-        url = f"{prefix.rstrip('/')}/{match[1]}".replace("{", "%7B").replace("}", "%7D")
-        return f"runbook_url: {json.dumps(url)}"
+        return f"{annotation}: {json.dumps(start + '/' + match[1].lstrip('/'))}"
 
-    return re.sub(r"runbook_url: (\S+)", link, rules) if prefix else rules
+    return re.sub(rf"{annotation}: (?:\|-\s+)?(.+)", link, rules) if prefix else rules
+
+
+def table_name(table: Mapping[str, str]) -> str:
+    """The SQL name of a table in one of zheapctl's reports."""
+    parts = (table["schemaname"], table["relname"])
+    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
 
 
 class FilterModule:
@@ -82,6 +88,7 @@ class FilterModule:
         return {
             "address": address,
             "scrape_target": scrape_target,
+            "table_name": table_name,
             "unit_word": unit_word,
-            "with_runbook": with_runbook,
+            "with_links": with_links,
         }

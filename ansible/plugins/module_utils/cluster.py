@@ -43,6 +43,12 @@ STANDBYS = """
     SELECT 1 FROM pg_stat_activity WHERE backend_type = 'walsender' AND datid IS NULL
 """
 
+# A limit of -2 marks what an interrupted DROP DATABASE has left.
+DATABASES = """
+    SELECT datname, datallowconn FROM pg_database
+    WHERE datname <> 'template0' AND datconnlimit <> -2 ORDER BY datname
+"""
+
 
 @dataclass(frozen=True)
 class Server:
@@ -80,7 +86,7 @@ class Server:
             PGCLIENTENCODING="UTF8",
             PGCONNECT_TIMEOUT="30",
             # A database's owner must not choose the functions that a superuser calls.
-            PGOPTIONS="-c search_path=pg_catalog,pg_temp",
+            PGOPTIONS="-c search_path=pg_catalog,pg_temp -c default_transaction_read_only=off",
         )
         if result.returncode:
             raise Refusal(f"as {self.owner}, in database {database}: {result.stderr.strip()}")
@@ -92,17 +98,28 @@ class Server:
         sql = f"SELECT coalesce(json_agg(q), '[]') FROM ({query}) q"
         return list(json.loads(self.execute(sql, database, variables)))
 
+    def standbys(self) -> int:
+        """Only a guess: pg_receivewal and a base backup count too."""
+        return len(self.rows(STANDBYS))
+
     def spare_standbys(self, unprepared: list[str]) -> None:
         """Any of these hosts may be a standby, which zheap's WAL stops if it lacks the library."""
-        if unprepared and self.rows(STANDBYS):
+        if unprepared and self.standbys():
             raise Refusal(
                 f"this server has standbys, and this run leaves out {', '.join(unprepared)}:"
                 " first run zheap.deploy.site on all of zheap_servers"
             )
 
     def unlisted_standbys(self, other_servers: int) -> int:
-        """Only a guess: pg_receivewal and a base backup count too."""
-        return max(len(self.rows(STANDBYS)) - other_servers, 0)
+        return max(self.standbys() - other_servers, 0)
+
+    def databases(self) -> tuple[list[str], list[str]]:
+        """Those that take connections, and those that do not."""
+        rows = self.rows(DATABASES)
+        return (
+            [row["datname"] for row in rows if row["datallowconn"]],
+            [row["datname"] for row in rows if not row["datallowconn"]],
+        )
 
     def check_access_rules(self) -> None:
         """A reload passes over a broken pg_hba.conf, and a start does not."""

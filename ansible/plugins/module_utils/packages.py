@@ -30,6 +30,10 @@ def architecture() -> str:
     return subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
 
 
+def version_of(file: str) -> str:
+    return Path(file).name.split("_")[1]
+
+
 def missing(
     version: int, present: Mapping[str, str], files: Sequence[str] | None, machine: str
 ) -> Missing:
@@ -43,6 +47,6 @@ def missing(
         if len(matches) != 1:
             found = ", ".join(Path(file).name for file in matches) or "none"
             raise Refusal(f"zheap_package_dir must hold one {pattern}, and has {found}")
-        if present.get(package) != Path(matches[0]).name.split("_")[1]:
+        if present.get(package) != version_of(matches[0]):
             wanted[package] = matches[0]
     return Missing([name for name in by_name if name not in present], wanted)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from . import packages, ports, restart, settings, topology
+from . import packages, ports, replication, restart, settings, topology
 from .cluster import Cluster
 from .errors import Refusal
 from .settings import PRELOAD
@@ -41,9 +41,12 @@ def survey(request: Request) -> dict[str, Any]:
         topology.parse_list(",".join(request.numa_nodes)),
         request.load_cpus,
     )
+    installed = packages.installed()
     missing = packages.missing(
-        request.version, packages.installed(), request.package_files, packages.architecture()
+        request.version, installed, request.package_files, packages.architecture()
     )
+    package = f"postgresql-{cluster.version}-zheap"
+    new_package = missing.files.get(package)
     wanted = wanted_settings(request)
     change = settings.change(*cluster.around_our_file(), wanted)
 
@@ -63,13 +66,15 @@ def survey(request: Request) -> dict[str, Any]:
         for file in (cluster.our_file, cluster.drop_in)
     }
     reasons = []
+    new_library = []
     if server := cluster.server:
+        new_library = restart.for_library(server, new_package is not None)
         reasons = [
             *restart.for_settings(
                 server, Trial(cluster.bindir, data_directory, cluster.values), change.values
             ),
             *restart.for_placement(server, cluster.unit, placement, previous[cluster.drop_in]),
-            *restart.for_library(server, f"postgresql-{cluster.version}-zheap" in missing.files),
+            *new_library,
         ]
         if reasons:
             server.check_access_rules()
@@ -108,6 +113,15 @@ def survey(request: Request) -> dict[str, Any]:
         "exists": cluster.exists,
         "is_running": cluster.server is not None,
         "restart_reasons": reasons,
+        "replica": {
+            "system": replication.system_identifier(data_directory) if cluster.exists else None,
+            "is_standby": replication.is_standby(data_directory),
+            "is_streaming": server is not None and replication.is_streaming(server),
+            "standbys": server.standbys() if server else 0,
+            "installed": installed.get(package),
+            "wanted": packages.version_of(new_package) if new_package else installed.get(package),
+            "is_upgrading": bool(new_library),
+        },
         "package_names": missing.names,
         "package_files": list(missing.files.values()),
         "first_shared_buffers": first_buffers,

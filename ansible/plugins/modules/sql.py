@@ -19,6 +19,10 @@ options:
   version: {description: PostgreSQL's major version., type: int, required: true}
   cluster: {description: The cluster's name., type: str, required: true}
   database: {description: Where to run., type: str, default: postgres}
+  everywhere:
+    description: Run in every database that takes connections, instead.
+    type: bool
+    default: false
   query: {description: Gives the column C(statement)., type: str, required: true}
   variables: {description: For psql to quote into the query., type: dict, default: {}}
   unprepared:
@@ -48,6 +52,7 @@ def main() -> None:
             "version": {"type": "int", "required": True},
             "cluster": {"type": "str", "required": True},
             "database": {"type": "str", "default": "postgres"},
+            "everywhere": {"type": "bool", "default": False},
             "query": {"type": "str", "required": True},
             "variables": {"type": "dict", "default": {}},
             "unprepared": {"type": "list", "elements": "str", "default": []},
@@ -69,16 +74,22 @@ def main() -> None:
             module.exit_json(changed=False)
         if module.check_mode and not state["has_database"]:
             module.exit_json(changed=True)
-        rows = server.rows(params["query"], database, params["variables"])
-        statements = [row["statement"] for row in rows]
+        names, closed = server.databases() if params["everywhere"] else ([database], [])
+        statements = [
+            (name, row["statement"])
+            for name in names
+            for row in server.rows(params["query"], name, params["variables"])
+        ]
         if statements:
+            if closed:
+                module.warn(f"These databases take no connections, and stay as they are: {closed}")
             server.spare_standbys(params["unprepared"])
             others = params["other_servers"]
             if others is not None and server.unlisted_standbys(others):
                 module.warn(UNLISTED)
         if not module.check_mode:
-            for statement in statements:
-                server.execute(statement, database)
+            for name, statement in statements:
+                server.execute(statement, name)
         module.exit_json(changed=bool(statements), statements=statements)
     except (Refusal, OSError) as error:
         module.fail_json(msg=str(error))

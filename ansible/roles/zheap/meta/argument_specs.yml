@@ -31,7 +31,7 @@ argument_specs:
         type: dict
         default: {}
       zheap_databases:
-        description: Each is created if it is missing, and gets the extension.
+        description: Each is created if it is missing, and gets the extension. It is updated in all that have it.
         type: list
         elements: str
         default: [postgres]

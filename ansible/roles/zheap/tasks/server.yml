@@ -35,6 +35,13 @@
     - name: Go back to the earlier configuration
       ansible.builtin.include_tasks: roll_back.yml
 
+# Outside the block: its primary may be away, which is no fault of this configuration.
+- name: Wait until a restarted standby streams again
+  zheap.deploy.await_streaming:
+    version: "{{ zheap_pg_version }}"
+    cluster: "{{ zheap_cluster }}"
+  when: zheap_before.replica.is_streaming and zheap_before.restart_reasons | length > 0
+
 - name: Keep the plan on the host, for other playbooks
   ansible.builtin.copy:
     content: "{{ zheap_plan | to_nice_json }}\n"

@@ -9,6 +9,12 @@
   loop_control:
     loop_var: zheap_list_name
 
+- name: Refuse TLS and passwords
+  ansible.builtin.assert:
+    that: zheap_exporter_options | select('match', '--web[.]config[.]file') | list | length == 0
+    fail_msg: zheap_exporter_options cannot have --web.config.file, since the roles read the exporter by plain HTTP
+    quiet: true
+
 - name: Refuse an address that cannot be listened on
   zheap.deploy.can_listen:
     host: "{{ zheap_exporter_address.host }}"

@@ -24,6 +24,10 @@ argument_specs:
         description: The address of a copy of zheap's source, to which the alerts add docs/alerts.md.
         type: str
         default: ""
+      zheap_prometheus_dashboard_prefix:
+        description: Grafana's address, to which the alerts add the path of a dashboard.
+        type: str
+        default: ""
   check:
     short_description: Refuse what is impossible
     options: *options

@@ -39,7 +39,8 @@
   ansible.builtin.copy:
     content: >-
       {{ lookup('ansible.builtin.file', 'alerts.yml', rstrip=false)
-         | zheap.deploy.with_runbook(zheap_prometheus_runbook_prefix) }}
+         | zheap.deploy.with_links('runbook_url', zheap_prometheus_runbook_prefix)
+         | zheap.deploy.with_links('dashboard_url', zheap_prometheus_dashboard_prefix) }}
     dest: /etc/zheap-prometheus/alerts.yml
     mode: "0644"
     validate: promtool check rules %s
