@@ -199,6 +199,30 @@ static inline bool fetch_from_copy(ZIndexFetch *fetch, ItemPointerData entry, Sn
     return true;
 }
 
+/* For an entry that leads to no visible version. Unlocks the view, and may have the entry marked.
+ */
+static void leave_missed(ZIndexFetch *fetch, ZView *view, ItemPointer entry, Snapshot snapshot,
+                         const bool *call_again, bool *all_dead)
+{
+    OffsetNumber offset = ztid_plain(*entry).ip_posid;
+    XLogRecPtr commit = InvalidXLogRecPtr;
+
+    if (all_dead == NULL || TransactionStartedDuringRecovery() ||
+        !zentry_is_dead(view, &fetch->index, *entry, zview_horizon(view), ZEFFORT_SCAN, NULL,
+                        &commit)) {
+        zgone_note_miss(&fetch->gone, view, snapshot);
+        zview_unlock(view);
+        return;
+    }
+    bool is_deleted =
+        !zpage_has_row(view->page, offset) || zrow_is_deleted(zview_row(view, offset));
+
+    zview_unlock(view);
+    *all_dead = zhint_is_safe(asking_scan(fetch, entry, call_again), commit, &fetch->refusals);
+    if (*all_dead && is_deleted)
+        count_kill(fetch->base.rel);
+}
+
 static bool index_fetch_tuple(IndexFetchTableData *base, ItemPointer entry, Snapshot snapshot,
                               TupleTableSlot *slot, bool *call_again, bool *all_dead)
 {
@@ -240,22 +264,11 @@ static bool index_fetch_tuple(IndexFetchTableData *base, ItemPointer entry, Snap
                      : fetch_generation(&view, &fetch->index, *entry, snapshot, slot);
 
     zlookups_note(lookups, base->rel, tid, snapshot, found);
-    if (found)
+    if (found) {
         note_visit(fetch, &view, snapshot);
-    XLogRecPtr commit = InvalidXLogRecPtr;
-    bool is_dead = !found && all_dead && !TransactionStartedDuringRecovery() &&
-                   zentry_is_dead(&view, &fetch->index, *entry, zview_horizon(&view), ZEFFORT_SCAN,
-                                  NULL, &commit);
-    bool is_deleted = is_dead && (!zpage_has_row(view.page, tid.ip_posid) ||
-                                  zrow_is_deleted(zview_row(&view, tid.ip_posid)));
-
-    if (!found && !is_dead)
-        zgone_note_miss(&fetch->gone, &view, snapshot);
-    zview_unlock(&view);
-    if (is_dead && zhint_is_safe(asking_scan(fetch, entry, call_again), commit, &fetch->refusals)) {
-        *all_dead = true;
-        if (is_deleted)
-            count_kill(base->rel);
+        zview_unlock(&view);
+    } else {
+        leave_missed(fetch, &view, entry, snapshot, call_again, all_dead);
     }
     return found;
 }

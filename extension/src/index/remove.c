@@ -4,6 +4,7 @@
 #include "index/remove.h"
 
 #include "index/form.h"
+#include "page/page.h"
 #include "shared/damage.h"
 
 #include "access/nbtree.h"
@@ -86,7 +87,7 @@ static void enter_leaf(ZRemoval *removal, BTScanInsert key)
 {
     for (int tries = 1;; tries++) {
         removal->leaf = compat_lock_leaf(removal->index, removal->table, key);
-        zbuffer_prefetch(removal->leaf);
+        zpage_prefetch(BufferGetPage(removal->leaf));
         removal->is_ours = IsBufferCleanupOK(removal->leaf);
         if (removal->is_ours || tries == LOCK_TRIES)
             return;

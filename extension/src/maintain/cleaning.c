@@ -116,7 +116,7 @@ static void lock_page(ZCleaning *cleaning, BlockNumber block, ZView *view)
     visibilitymap_pin(cleaning->rel, block, &cleaning->map);
     Buffer buffer = zbuffer_read(cleaning->rel, block, cleaning->strategy);
 
-    zbuffer_prefetch(buffer);
+    zpage_prefetch(BufferGetPage(buffer));
     zview_lock(view, cleaning->rel, cleaning->undo, buffer, BUFFER_LOCK_EXCLUSIVE);
     zrollback_page(view);
 }

@@ -1,9 +1,10 @@
 /*
- * Writing the end of each copied version, once its successor's new place is known.
+ * Writing the past changes of copied versions, a page at a time.
  */
 #include "maintain/lineage.h"
 
 #include "mvcc/grip.h"
+#include "mvcc/write.h"
 #include "row/table.h"
 
 #include "utils/memutils.h"
@@ -15,8 +16,7 @@ typedef struct CopiedRow {
 
 typedef struct PendingEnd {
     ItemPointerData tid;
-    ZEvent ended;
-    ZSuccessor next;
+    ZLife life;
 } PendingEnd;
 
 struct ZLineage {
@@ -24,6 +24,8 @@ struct ZLineage {
     MemoryContext memory;
     HTAB *rows;
     List *pending;
+    ItemPointerData last_tid;
+    ZWrite writes[2 * ZPAGE_MAX_ROWS];
 };
 
 ZLineage *zlineage_create(Relation target)
@@ -32,22 +34,14 @@ ZLineage *zlineage_create(Relation target)
         AllocSetContextCreate(CurrentMemoryContext, "zheap lineage", ALLOCSET_DEFAULT_SIZES);
     HASHCTL control = {
         .keysize = sizeof(ItemPointerData), .entrysize = sizeof(CopiedRow), .hcxt = memory};
-    ZLineage *lineage = MemoryContextAllocZero(memory, sizeof(ZLineage));
+    ZLineage *lineage = MemoryContextAlloc(memory, sizeof(ZLineage));
 
+    lineage->pending = NIL;
     lineage->target = target;
     lineage->memory = memory;
     lineage->rows =
         hash_create("zheap copied rows", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
     return lineage;
-}
-
-ZWrite zwrite_in_name_of(const ZEvent *event)
-{
-    ZAssert(event == NULL || event->status != ZXID_ABORTED);
-    if (event == NULL)
-        return (ZWrite){.author = ZAUTHOR_NOBODY};
-    return (ZWrite){
-        .author = ZAUTHOR_PAST, .xid = event->xid, .top = event->top, .cid = event->cid};
 }
 
 ZSuccessor zsuccessor_of(const ZVersionWalk *walk)
@@ -61,48 +55,110 @@ ZSuccessor zsuccessor_of(const ZVersionWalk *walk)
                         .tid = tid};
 }
 
-static void write_end(ZLineage *lineage, const PendingEnd *end)
+static ZPastChange past_of(const ZEvent *event)
 {
-    ZAssert(end->next.kind != ZSUCCESSOR_MOVED);
-    ZWriter writer = ztable_writer(lineage->target, FirstCommandId, NULL);
-    ZWrite write = zwrite_in_name_of(&end->ended);
-    bool goes_on = end->next.kind == ZSUCCESSOR_COPIED;
-    ZView view;
-
-    write.op = goes_on ? ZOP_MOVE : ZOP_DELETE;
-    write.mode = goes_on ? end->next.mode : LockTupleExclusive;
-    write.offset = ItemPointerGetOffsetNumber(&end->tid);
-    write.payload = (const char *)&end->next.tid;
-    write.payload_len = goes_on ? sizeof(ItemPointerData) : 0;
-    zview_open(&view, writer.rel, writer.undo, ItemPointerGetBlockNumber(&end->tid),
-               BUFFER_LOCK_EXCLUSIVE, NULL);
-    zwrite(&writer, &view, &write);
-    zview_close(&view);
+    ZAssert(event == NULL || event->status != ZXID_ABORTED);
+    return event != NULL ? (ZPastChange){event->xid, event->top, event->cid} : (ZPastChange){0};
 }
 
-void zlineage_end_version(ZLineage *lineage, ItemPointerData tid, const ZEvent *ended,
-                          ZSuccessor next)
+ZLife zlife_of(const ZVersionWalk *walk, ZSuccessor next)
 {
-    PendingEnd end = {tid, *ended, next};
-
-    if (next.kind != ZSUCCESSOR_MOVED) {
-        write_end(lineage, &end);
-        return;
-    }
-    MemoryContext caller = MemoryContextSwitchTo(lineage->memory);
-
-    lineage->pending = lappend(lineage->pending, memcpy(palloc(sizeof(end)), &end, sizeof(end)));
-    MemoryContextSwitchTo(caller);
+    return (ZLife){.born = past_of(walk->born), .ended = past_of(walk->ended), .next = next};
 }
 
-void zlineage_note_row(ZLineage *lineage, const ZVersionWalk *walk, ZSuccessor first)
+static void note_row(ZLineage *lineage, ItemPointerData old_tid, ZSuccessor first)
+{
+    ((CopiedRow *)hash_search(lineage->rows, &old_tid, HASH_ENTER, NULL))->first = first;
+}
+
+void zlineage_note_row(ZLineage *lineage, const ZVersionWalk *walk, ZSuccessor first, ZLife *last)
 {
     ItemPointerData old_tid;
 
     if (walk->born == NULL || walk->born->op != ZOP_INSERT)
         return;
     ItemPointerSet(&old_tid, walk->page->view.block, walk->offset);
-    ((CopiedRow *)hash_search(lineage->rows, &old_tid, HASH_ENTER, NULL))->first = first;
+    if (first.kind == ZSUCCESSOR_BEFORE)
+        last->old_tid = old_tid;
+    else
+        note_row(lineage, old_tid, first);
+}
+
+static ZWrite in_name_of(ZPastChange author, ZOp op, LockTupleMode mode, ItemPointerData tid)
+{
+    return (ZWrite){.op = op,
+                    .mode = mode,
+                    .offset = ItemPointerGetOffsetNumber(&tid),
+                    .author = ZAUTHOR_PAST,
+                    .xid = author.xid,
+                    .top = author.top,
+                    .cid = author.cid,
+                    .is_first = op == ZOP_INSERT};
+}
+
+/* The result points into `life`. */
+static ZWrite end_of(const ZLife *life, ItemPointerData tid)
+{
+    ZAssert(life->next.kind == ZSUCCESSOR_NONE || life->next.kind == ZSUCCESSOR_COPIED);
+    bool goes_on = life->next.kind == ZSUCCESSOR_COPIED;
+    ZWrite write = in_name_of(life->ended, goes_on ? ZOP_MOVE : ZOP_DELETE,
+                              goes_on ? life->next.mode : LockTupleExclusive, tid);
+
+    write.payload = (const char *)&life->next.tid;
+    write.payload_len = goes_on ? sizeof(ItemPointerData) : 0;
+    write.is_first = life->born.xid == 0;
+    return write;
+}
+
+static void write_page(ZLineage *lineage, BlockNumber block, const ZWrite *writes, int count)
+{
+    ZWriter writer = ztable_writer(lineage->target, FirstCommandId, NULL);
+    ZView view;
+
+    zview_open(&view, writer.rel, writer.undo, block, BUFFER_LOCK_EXCLUSIVE, NULL);
+    zwrite_many(&writer, &view, writes, count);
+    zview_close(&view);
+}
+
+static void postpone_end(ZLineage *lineage, const ZLife *life, ItemPointerData tid)
+{
+    MemoryContext caller = MemoryContextSwitchTo(lineage->memory);
+    PendingEnd *end = palloc(sizeof(PendingEnd));
+
+    *end = (PendingEnd){tid, *life};
+    lineage->pending = lappend(lineage->pending, end);
+    MemoryContextSwitchTo(caller);
+}
+
+/* Adds up to two writes, and returns the end of the list. */
+static ZWrite *plan_life(ZLineage *lineage, ZLife *life, ItemPointerData tid, ZWrite *to)
+{
+    if (life->next.kind == ZSUCCESSOR_BEFORE)
+        life->next = (ZSuccessor){ZSUCCESSOR_COPIED, lineage->last_tid, life->next.mode};
+    if (life->born.xid != 0)
+        *to++ = in_name_of(life->born, ZOP_INSERT, LockTupleNoKeyExclusive, tid);
+    if (life->next.kind == ZSUCCESSOR_MOVED)
+        postpone_end(lineage, life, tid);
+    else if (life->ended.xid != 0)
+        *to++ = end_of(life, tid);
+    if (ItemPointerIsValid(&life->old_tid))
+        note_row(lineage, life->old_tid, (ZSuccessor){.kind = ZSUCCESSOR_COPIED, .tid = tid});
+    lineage->last_tid = tid;
+    return to;
+}
+
+void zlineage_write(ZLineage *lineage, ZLife *lives, const ItemPointerData *tids, int count)
+{
+    for (int i = 0; i < count;) {
+        BlockNumber block = ItemPointerGetBlockNumber(&tids[i]);
+        ZWrite *end = lineage->writes;
+
+        for (; i < count && ItemPointerGetBlockNumber(&tids[i]) == block; i++)
+            end = plan_life(lineage, &lives[i], tids[i], end);
+        ZAssert(end <= lineage->writes + lengthof(lineage->writes));
+        if (end > lineage->writes)
+            write_page(lineage, block, lineage->writes, (int)(end - lineage->writes));
+    }
 }
 
 /* A successor that is not found became visible to all meanwhile, and so did the move to it. */
@@ -129,8 +185,10 @@ void zlineage_finish(ZLineage *lineage)
     foreach (cell, lineage->pending) {
         PendingEnd *end = lfirst(cell);
 
-        end->next = resolve(lineage, end->next);
-        write_end(lineage, end);
+        end->life.next = resolve(lineage, end->life.next);
+        ZWrite write = end_of(&end->life, end->tid);
+
+        write_page(lineage, ItemPointerGetBlockNumber(&end->tid), &write, 1);
     }
     MemoryContextDelete(lineage->memory);
 }

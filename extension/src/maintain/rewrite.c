@@ -28,9 +28,10 @@ typedef struct Rewrite {
     TupleTableSlot *slot;
     Tuplesortstate *sort;
 
-    /* Frozen rows that wait to be inserted together. */
+    /* Versions that wait to be inserted together. */
     MemoryContext batch_memory;
     ZImage batch[BATCH_ROWS];
+    ZLife lives[BATCH_ROWS];
     int batch_rows;
     Size batch_bytes;
 
@@ -56,7 +57,8 @@ static void flush_batch(Rewrite *rewrite)
                                 .tids = tids,
                                 .count = rewrite->batch_rows,
                                 .skip_fsm = true,
-                                .by.author = ZAUTHOR_NOBODY});
+                                .frozen = true});
+    zlineage_write(rewrite->lineage, rewrite->lives, tids, rewrite->batch_rows);
     rewrite->batch_rows = 0;
     rewrite->batch_bytes = 0;
 }
@@ -86,31 +88,17 @@ static ZImage reform(Rewrite *rewrite, const Version *version)
     return image;
 }
 
-static void write_frozen(Rewrite *rewrite, const Version *row)
+/* The result lasts until the next call, and may be changed until then. */
+static ZLife *write_version(Rewrite *rewrite, const Version *row, ZLife life)
 {
-    ZAssert(rewrite->batch_rows < BATCH_ROWS);
-    ZImage image = reform(rewrite, row);
-
-    rewrite->batch[rewrite->batch_rows++] = image;
-    rewrite->batch_bytes += image.len;
     if (rewrite->batch_rows == BATCH_ROWS || rewrite->batch_bytes >= BATCH_BYTES)
         flush_batch(rewrite);
-}
-
-static ItemPointerData write_version(Rewrite *rewrite, const Version *row, const ZEvent *born)
-{
-    ItemPointerData tid;
-
-    flush_batch(rewrite);
     ZImage image = reform(rewrite, row);
-    ZWriter writer = ztable_writer(rewrite->target, FirstCommandId, NULL);
 
-    zinsert(&writer, &(ZInsert){.images = &image,
-                                .tids = &tid,
-                                .count = 1,
-                                .skip_fsm = true,
-                                .by = zwrite_in_name_of(born)});
-    return tid;
+    rewrite->batch[rewrite->batch_rows] = image;
+    rewrite->lives[rewrite->batch_rows] = life;
+    rewrite->batch_bytes += image.len;
+    return &rewrite->lives[rewrite->batch_rows++];
 }
 
 static Version values_of(Rewrite *rewrite, const ZVersionWalk *walk)
@@ -123,14 +111,8 @@ static Version values_of(Rewrite *rewrite, const ZVersionWalk *walk)
 
 static void write_versions(Rewrite *rewrite, ZVersionWalk *walk)
 {
-    if (walk->born == NULL && walk->ended == NULL) {
-        Version row = values_of(rewrite, walk);
-
-        write_frozen(rewrite, &row);
-        return;
-    }
-
     ZSuccessor next = zsuccessor_of(walk);
+    ZLife *last = NULL;
 
     do {
         CHECK_FOR_INTERRUPTS();
@@ -141,15 +123,12 @@ static void write_versions(Rewrite *rewrite, ZVersionWalk *walk)
             walk->ended->status == ZXID_COMMITTED)
             continue;
         Version row = values_of(rewrite, walk);
-        ItemPointerData tid = write_version(rewrite, &row, walk->born);
 
-        if (walk->ended) {
-            zlineage_end_version(rewrite->lineage, tid, walk->ended, next);
-            rewrite->recently_dead++;
-        }
-        next = (ZSuccessor){.kind = ZSUCCESSOR_COPIED, .tid = tid};
+        last = write_version(rewrite, &row, zlife_of(walk, next));
+        rewrite->recently_dead += walk->ended != NULL;
+        next = (ZSuccessor){.kind = ZSUCCESSOR_BEFORE};
     } while (zversions_next(walk));
-    zlineage_note_row(rewrite->lineage, walk, next);
+    zlineage_note_row(rewrite->lineage, walk, next, last);
 }
 
 /* A row with a history is sorted by its last version, and marked to be read again afterwards. */
@@ -249,7 +228,8 @@ static void copy_sorted(Rewrite *rewrite, Relation index)
             copy_row_at(rewrite, &tuple->t_self);
         } else {
             heap_deform_tuple(tuple, desc, row.values, row.nulls);
-            write_frozen(rewrite, &(Version){row, HeapTupleHeaderGetRawXmin(tuple->t_data)});
+            write_version(rewrite, &(Version){row, HeapTupleHeaderGetRawXmin(tuple->t_data)},
+                          (ZLife){0});
         }
     }
     tuplesort_end(rewrite->sort);

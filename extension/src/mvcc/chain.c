@@ -329,6 +329,26 @@ static inline bool advance(ZWalk *walk, ZChain *chain, const ZUndoRecord *record
     return false;
 }
 
+/*
+ * What one command did to a page is a run of records that differ only in their rows. An observer of
+ * the whole page who misses one misses all, so they need no judging. Leaves `record` at the last.
+ */
+static pg_noinline void add_run(ZWalk *walk, ZUndoRecord *record)
+{
+    const ZLens *lens = &walk->lens;
+    uint64 floor = Max(walk->floor, lens->after);
+
+    if (lens->offset != 0 || lens->rows != NULL || lens->coarse || lens->limit != 0 ||
+        record->past.xid != 0 || (record->op != ZOP_UPDATE && record->op != ZOP_DELETE))
+        return;
+    const ZEvent like = walk->events.items[walk->events.count - 1];
+
+    while (record->change - 1 > floor && zundo_read_alike(&walk->reader, record)) {
+        zevents_add_like(&walk->events, &like, record);
+        walk->steps++;
+    }
+}
+
 bool zchain_resume(ZWalk *walk, ZChain *chain)
 {
     const ZLens *lens = &walk->lens;
@@ -359,6 +379,8 @@ bool zchain_resume(ZWalk *walk, ZChain *chain)
         if (wanted) {
             zevents_add(&walk->events, &record, chain->slot, status);
             chain->changed_row |= record.op != ZOP_LOCK;
+            if (record.distance > 1)
+                add_run(walk, &record);
         }
         leaves |= record.first || (record.fresh && zundo_record_names(&record, lens->offset));
         if (!advance(walk, chain, &record, leaves))

@@ -73,8 +73,9 @@ static inline ZEvent *zevents_grow(ZEvents *events)
     return &events->items[events->count++];
 }
 
-static inline void zevents_add(ZEvents *events, const ZUndoRecord *record, int slot,
-                               ZXidStatus status)
+/* Appends an event that is `like` in all but what differs within a run of records. */
+static inline ZEvent *zevents_add_like(ZEvents *events, const ZEvent *like,
+                                       const ZUndoRecord *record)
 {
     StringInfo payloads = &events->payloads;
 
@@ -83,13 +84,24 @@ static inline void zevents_add(ZEvents *events, const ZUndoRecord *record, int s
 
     ZEvent *event = zevents_grow(events);
 
-    *event = zevent_of(record, slot, status);
+    *event = *like;
+    event->change = record->change;
+    event->offset = record->offset;
     event->payload = payloads->len;
     event->payload_len = record->payload_len;
-    if (record->op == ZOP_MOVE)
-        memcpy(&event->moved_to, record->payload, sizeof(ItemPointerData));
     memcpy(payloads->data + payloads->len, record->payload, record->payload_len);
     payloads->len += (int)record->payload_len;
+    return event;
+}
+
+static inline void zevents_add(ZEvents *events, const ZUndoRecord *record, int slot,
+                               ZXidStatus status)
+{
+    ZEvent like = zevent_of(record, slot, status);
+    ZEvent *event = zevents_add_like(events, &like, record);
+
+    if (record->op == ZOP_MOVE)
+        memcpy(&event->moved_to, record->payload, sizeof(ItemPointerData));
 }
 
 #endif

@@ -217,6 +217,12 @@ static inline bool is_for(const GonePage *page, Relation rel, BlockNumber block)
            page->file == rel->rd_locator.relNumber;
 }
 
+static inline void forget(GonePage *page)
+{
+    page->is_filled = false;
+    page->misses = 0;
+}
+
 /* NULL unless the page has been judged, and that holds for this scan. */
 static inline GonePage *find_page(const ZGone *gone, Relation rel, BlockNumber block)
 {
@@ -225,8 +231,7 @@ static inline GonePage *find_page(const ZGone *gone, Relation rel, BlockNumber b
     if (!page->is_filled || !is_for(page, rel, block))
         return NULL;
     if (page->scan != gone->scan && !still_holds(page, rel, gone->snapshot)) {
-        page->is_filled = false;
-        page->misses = 0;
+        forget(page);
         return NULL;
     }
     page->scan = gone->scan;
@@ -252,8 +257,7 @@ bool zgone_look_up_locked(ZGone *gone, const ZView *view, OffsetNumber offset)
         return false;
     if (page->changes != zpage_tail(view->page)->changes ||
         page->freed != zfreed_count(view->rel)) {
-        page->is_filled = false;
-        page->misses = 0;
+        forget(page);
         return false;
     }
     gone->gain++;

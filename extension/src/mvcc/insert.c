@@ -107,7 +107,7 @@ static void lock_page_with_room(const ZWriter *writer, const ZInsert *insert, Si
             set_up_empty_page(writer, view, need);
             break;
         }
-        if (room && (insert->by.author != ZAUTHOR_SELF || zwrite_has_local_slot(view)))
+        if (room && (insert->frozen || zwrite_has_local_slot(view)))
             break;
 
         Size space = zpage_free_space(view->page, writer->max_rows);
@@ -145,7 +145,7 @@ static int fill_page(const ZWriter *writer, ZView *view, const ZInsert *insert, 
     char *end = data;
     Size gap = zpage_gap(view->page);
     bool was_empty = PageGetMaxOffsetNumber(view->page) == 0;
-    ZWrite write = insert->by;
+    ZWrite write = {.author = insert->frozen ? ZAUTHOR_NOBODY : ZAUTHOR_SELF};
     ZImage padding;
 
     write.op = ZOP_INSERT;
@@ -179,7 +179,7 @@ static int fill_page(const ZWriter *writer, ZView *view, const ZInsert *insert, 
 
     CheckForSerializableConflictIn(view->rel, NULL, InvalidBlockNumber);
     zwrite(writer, view, &write);
-    if (write.author == ZAUTHOR_NOBODY && was_empty)
+    if (insert->frozen && was_empty)
         zprune_set_all_visible(view, 0);
     return write.count;
 }

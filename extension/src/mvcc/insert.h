@@ -16,8 +16,8 @@ typedef struct ZInsert {
     uint32 token; /* of a speculative insert; else 0 */
     bool skip_fsm;
     bool decoded; /* logical decoding reads the rows from their own records */
+    bool frozen;  /* visible to all, and without undo */
     BufferAccessStrategy strategy;
-    ZWrite by; /* the author, if not the current transaction */
 } ZInsert;
 
 /* Hold no lock: it may extend the table. */

@@ -13,6 +13,9 @@
 /* What copying a page costs, in records read. */
 #define COPY_STEPS 128
 
+/* Once scans have spent this on a page, a copy adds little. */
+#define SCANNED_STEPS (8 * COPY_STEPS)
+
 #define MAX_ENTRIES 65536
 
 typedef struct KeptRow {
@@ -118,8 +121,8 @@ static bool still_misses(ZView *view, Snapshot snapshot, ZXid xid)
         zxid_status(view->undo, xid) == ZXID_ABORTED)
         return false;
     if (zserializable_applies(view, snapshot))
-        CheckForSerializableConflictOut(
-            view->rel, SubTransGetTopmostTransaction((TransactionId)xid), snapshot);
+        zserializable_report_writer(view->rel, snapshot,
+                                    SubTransGetTopmostTransaction((TransactionId)xid));
     return true;
 }
 
@@ -229,9 +232,9 @@ bool zold_page_add_cost(const ZWalk *walk)
         *entry = (Entry){RelationGetRelid(view->rel), view->rel->rd_locator.relNumber, view->block};
     }
     entry->spent += walk->steps;
-    /* A scan has paid for the rebuilding already. */
+    /* A scan has paid for the rebuilding already, but most pages are scanned only once. */
     if (walk->lens.offset == 0 && walk->lens.rows == NULL)
-        return walk->steps >= COPY_STEPS;
+        return walk->steps >= COPY_STEPS && entry->spent >= SCANNED_STEPS;
     return entry->spent >= zpage_tail(view->page)->changes - walk->reached + COPY_STEPS;
 }
 

@@ -18,6 +18,27 @@ static inline bool is_proxy(const ZWrite *write)
     return write->author == ZAUTHOR_LOCKER;
 }
 
+/* A lock's edit does no more than stamp the row. */
+static inline ZOp edit_op(const ZWrite *write)
+{
+    return write->author == ZAUTHOR_PAST && write->op == ZOP_INSERT ? ZOP_LOCK : write->op;
+}
+
+static inline ZPastChange past_of(const ZWrite *write)
+{
+    return write->author == ZAUTHOR_PAST ? (ZPastChange){write->xid, write->top, write->cid}
+                                         : (ZPastChange){0};
+}
+
+/* Whether no record of the transaction, which has been here since `since`, names the row. */
+static inline bool is_fresh(ZView *view, const ZWrite *write, uint64 since)
+{
+    if (write->author == ZAUTHOR_PAST)
+        return write->is_first;
+    return write->op == ZOP_INSERT ||
+           zpage_row_bound(view->page, zview_row(view, write->offset)) < since;
+}
+
 /*
  * The slot that the author has on this page already. A record written in another transaction's name
  * goes in a proxy slot, and never in that transaction's own. There it could land on top of an
@@ -200,12 +221,8 @@ static void build_record(const ZWriter *writer, ZView *view, const ZWrite *write
     record->strongest = head ? Max(head->strongest, record->mode) : record->mode;
     record->xact_since = head ? head->xact_since : record->change;
     record->occupant = head ? head->occupant : record->prev;
-    record->fresh =
-        write->op == ZOP_INSERT ||
-        zpage_row_bound(view->page, zview_row(view, write->offset)) < record->xact_since;
-
-    if (write->author == ZAUTHOR_PAST)
-        record->past = (ZPastChange){write->xid, write->top, write->cid};
+    record->fresh = is_fresh(view, write, record->xact_since);
+    record->past = past_of(write);
 
     /* Our own snapshot may miss a past change, so no command of ours may skip it. */
     CommandId cid = write->author == ZAUTHOR_PAST ? InvalidCommandId : record->cid;
@@ -257,7 +274,7 @@ static void check_patch(ZView *view, const ZWrite *write)
 static void write_one(const ZWriter *writer, ZView *view, const ZWrite *write, int followers)
 {
     ZAssert(zview_is_writable(view) && view->rel == writer->rel && view->undo == writer->undo);
-    ZAssert(write->op == ZOP_INSERT || zpage_has_row(view->page, write->offset));
+    ZAssert(edit_op(write) == ZOP_INSERT || zpage_has_row(view->page, write->offset));
     ZAssert(write->author != ZAUTHOR_LOCKER || write->op == ZOP_LOCK);
     ZAssert(write->author != ZAUTHOR_SELF || zxid_is_mine(writer->xid));
     static ZUndoAppend append;
@@ -265,7 +282,7 @@ static void write_one(const ZWriter *writer, ZView *view, const ZWrite *write, i
         .table = view->rel,
         .buffer = view->buffer,
         .undo = view->undo,
-        .edit = {.op = write->op,
+        .edit = {.op = edit_op(write),
                  .speculative = write->speculative,
                  .offset = write->offset,
                  .data = write->data,
@@ -356,16 +373,21 @@ static int write_followers(const ZWriter *writer, ZView *view, const ZWrite *wri
         return 0;
     for (; done < count; done++) {
         const ZWrite *write = &writes[done];
+        ZRunStep step = {.op = write->op,
+                         .mode = write->mode,
+                         .offset = write->offset,
+                         .fresh = is_fresh(view, write, run.last.xact_since),
+                         .past = past_of(write),
+                         .payload = write->payload,
+                         .payload_len = write->payload_len};
 
-        bool fresh =
-            zpage_row_bound(view->page, zview_row(view, write->offset)) < run.last.xact_since;
-        ZAssert(write->author == ZAUTHOR_SELF && write->op == run.last.op && !write->needs_vacuum);
+        ZAssert(!is_proxy(write) && edit_op(write) != ZOP_INSERT && !write->needs_vacuum);
         if (write->op == ZOP_UPDATE)
             check_patch(view, write);
         if (end + ZWAL_EDIT_HEADER + write->len > edits + sizeof(edits) ||
-            !zundo_run_add(&run, write->offset, fresh, write->payload, write->payload_len))
+            !zundo_run_add(&run, &step))
             break;
-        end += zwal_encode_edit(&(ZEdit){.op = write->op,
+        end += zwal_encode_edit(&(ZEdit){.op = edit_op(write),
                                          .offset = write->offset,
                                          .len = write->len,
                                          .slot = number,

@@ -29,7 +29,12 @@ typedef enum ZAuthor {
     ZAUTHOR_SELF,
     ZAUTHOR_NOBODY, /* a frozen insert, which has no record */
     ZAUTHOR_LOCKER, /* a running transaction whose lock follows a moved row */
-    ZAUTHOR_PAST    /* one whose change a table rewrite repeats, in the rewriter's own slot */
+
+    /*
+     * One whose change a table rewrite repeats, in the rewriter's own slot. The rewrite has put the
+     * row there already, frozen, so that such an insert adds only its record.
+     */
+    ZAUTHOR_PAST
 } ZAuthor;
 
 typedef struct ZWrite {
@@ -50,6 +55,7 @@ typedef struct ZWrite {
     ZXid xid; /* these three are for ZAUTHOR_LOCKER and ZAUTHOR_PAST */
     ZXid top;
     CommandId cid;
+    bool is_first; /* for ZAUTHOR_PAST: the row has no record yet */
 } ZWrite;
 
 /* Whether the current transaction can write here without an overflow slot. */
@@ -60,7 +66,8 @@ extern void zwrite(const ZWriter *writer, ZView *view, const ZWrite *write);
 
 /*
  * The same for updates that keep the length, for deletes or for locks, by the current transaction
- * and of different rows. All but the first take one WAL record for each undo page.
+ * and of different rows; or for past changes. All but the first take one WAL record for each undo
+ * page.
  */
 extern void zwrite_many(const ZWriter *writer, ZView *view, const ZWrite *writes, int count);
 

@@ -108,6 +108,9 @@ bool zrow_revert(ZRow row, ZOp op, const char *payload, Size len)
         break;
     case ZOP_UPDATE: {
         Size new_len = zrow_image(row).len;
+
+        if (zpatch_overwrite(payload, len, row.data + ZROW_STATE_SIZE, new_len))
+            break;
         int old_len = zpatch_result_len(payload, len, new_len);
 
         /* A row keeps its space while a record names it, so every older version fits. */

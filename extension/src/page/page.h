@@ -102,6 +102,16 @@ static inline void zpage_set_overflow(Page page, ZLink link)
     tail->version = ZPAGE_VERSION;
 }
 
+/* For a page of any kind that is about to be read all over, and is seldom in the processor's cache.
+ */
+static inline void zpage_prefetch(Page page)
+{
+    const int line = 64;
+
+    for (int at = 0; at < BLCKSZ; at += line)
+        __builtin_prefetch(page + at);
+}
+
 static inline Size zpage_gap(Page page)
 {
     return ((PageHeader)page)->pd_upper - ((PageHeader)page)->pd_lower;

@@ -31,7 +31,7 @@ static void add_splice(ZPatch *patch, Size skip, Size removed, const char *bytes
     patch->len = to + inserted - patch->data;
 }
 
-static inline Splice next_splice(ZCursor *in)
+static pg_attribute_always_inline Splice next_splice(ZCursor *in)
 {
     Splice splice = {.skip = cursor_varint(in)};
     uint64 code = cursor_varint(in);

@@ -3,6 +3,15 @@
  */
 #include "row/handle.h"
 
+/* The last update with a handle. It counts only until we write anything else, or abort it. */
+static struct {
+    Oid relid; /* invalid while the update is being made */
+    ZLink link;
+    int number;
+    ZRow rows[2]; /* old and new */
+    PGAlignedBlock copies[2];
+} kept;
+
 static ZHistory *borrow_own(ZView *view, OffsetNumber offset)
 {
     ZLens lens = zlens_latest(FirstCommandId, offset);
@@ -52,4 +61,51 @@ ZVersion zhandle_read(ZView *view, ItemPointerData handle, TransactionId *ended_
     }
     zhistory_give_back(history);
     return version;
+}
+
+static void keep_row(int which, ZImage image)
+{
+    ZAssert(ZROW_STATE_SIZE + image.len <= BLCKSZ);
+    char *copy = kept.copies[which].data;
+
+    store_u16(copy, 0);
+    memcpy(copy + ZROW_STATE_SIZE, image.data, image.len);
+    kept.rows[which] = (ZRow){copy, ZROW_STATE_SIZE + image.len};
+}
+
+void zhandle_keep_old(int number, ZImage image)
+{
+    kept.relid = InvalidOid;
+    kept.number = number;
+    keep_row(0, image);
+}
+
+void zhandle_keep_new(const ZView *view, ZImage image)
+{
+    ZAssert(view->undo->last.op == ZOP_UPDATE && view->undo->last.block == view->block);
+    kept.relid = RelationGetRelid(view->rel);
+    kept.link = view->undo->last_link;
+    keep_row(1, image);
+}
+
+bool zhandle_recall(Relation rel, ItemPointerData handle, ZVersion *version,
+                    TransactionId *ended_by)
+{
+    int number = zhandle_number(handle);
+
+    if (kept.relid != RelationGetRelid(rel) || number == ZHANDLE_ENDED ||
+        (number != kept.number && number != kept.number + 1))
+        return false;
+    const ZUndo *undo = zundo_for(rel);
+    const ZUndoRecord *update = &undo->last;
+    bool is_old = number == kept.number;
+
+    if (!zundo_is_last(undo, kept.link) || !zxid_is_mine(update->xid) ||
+        update->file != rel->rd_locator.relNumber ||
+        update->block != ItemPointerGetBlockNumberNoCheck(&handle) ||
+        update->offset != ztid_plain(handle).ip_posid)
+        return false;
+    *version = (ZVersion){kept.rows[!is_old], update->change - is_old};
+    *ended_by = is_old ? (TransactionId)update->xid : InvalidTransactionId;
+    return true;
 }

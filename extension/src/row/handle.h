@@ -1,7 +1,7 @@
 /*
  * Handles: versions of a row that a queued trigger will read back, later and under any snapshot. A
  * handle counts this transaction's updates of the row, so it needs nothing on the page, and
- * ROLLBACK TO leaves it true. The view must be locked.
+ * ROLLBACK TO leaves it true. A view must be locked.
  */
 #ifndef ZHEAP_ROW_HANDLE_H
 #define ZHEAP_ROW_HANDLE_H
@@ -14,5 +14,17 @@ extern int zhandle_count(ZView *view, OffsetNumber offset, int most, bool *inser
 
 /* `*ended_by` gets the xid that has replaced or deleted the version, if one has. */
 extern ZVersion zhandle_read(ZView *view, ItemPointerData handle, TransactionId *ended_by);
+
+/*
+ * Triggers mostly read the two versions of the update that has just been made, so these are kept.
+ * Call the first before an update in place whose old version has handle `number`, and the second
+ * if that has succeeded.
+ */
+extern void zhandle_keep_old(int number, ZImage image);
+extern void zhandle_keep_new(const ZView *view, ZImage image);
+
+/* The same as zhandle_read, without the page. Returns false unless the version is kept. */
+extern bool zhandle_recall(Relation rel, ItemPointerData handle, ZVersion *version,
+                           TransactionId *ended_by);
 
 #endif

@@ -48,7 +48,7 @@ TransactionId zinsert_images(Relation rel, CommandId cid, int options, ZInsert i
         bytes += ZPAGE_NEED(insert.images[i].len);
     }
     insert.skip_fsm = (options & TABLE_INSERT_SKIP_FSM) != 0;
-    insert.by.author = freezes ? ZAUTHOR_NOBODY : ZAUTHOR_SELF;
+    insert.frozen = freezes;
     if (unlikely(zxmin_is_kept(writer.undo, rel)))
         insert_with_xmin(&writer, insert);
     else

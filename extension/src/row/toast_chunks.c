@@ -122,7 +122,7 @@ static void write_chunks(ToastTable *table, Oid value, const char *data, int32 l
         .images = images,
         .tids = tids,
         .skip_fsm = (options & TABLE_INSERT_SKIP_FSM) != 0,
-        .by.author = (options & TABLE_INSERT_FROZEN) ? ZAUTHOR_NOBODY : ZAUTHOR_SELF,
+        .frozen = (options & TABLE_INSERT_FROZEN) != 0,
     };
 
     for (int32 number = 0, done = 0; done < len; number += insert.count) {

@@ -151,11 +151,18 @@ static void try_in_place(const ZWriter *writer, ZUpdate *update, ZGrip *grip, ZI
     if (is_burnt || image.data == NULL) {
         update->outcome = ZCOUNT_MOVED_INDEX;
         update->cause = is_burnt ? ZCAUSE_BURNT : ZCAUSE_GENERATIONS;
-    } else if (!zmodify_in_place(writer, grip, image)) {
-        update->outcome = ZCOUNT_MOVED_NO_SPACE;
-    } else if (renews) {
-        update->generation = zimage_generation(image, NULL);
+        return;
     }
+    if (update->handle != ZUPDATE_NO_HANDLE)
+        zhandle_keep_old(update->handle, zrow_image(row));
+    if (!zmodify_in_place(writer, grip, image)) {
+        update->outcome = ZCOUNT_MOVED_NO_SPACE;
+        return;
+    }
+    if (update->handle != ZUPDATE_NO_HANDLE)
+        zhandle_keep_new(&grip->view, image);
+    if (renews)
+        update->generation = zimage_generation(image, NULL);
 }
 
 void zupdate_place(const ZWriter *writer, ZUpdate *update, ZGrip *grip, ZImage image,

@@ -121,25 +121,13 @@ bool zbacklog_is_served(const ZBacklog *backlog)
                                                       zheap_purge_delay + PATIENCE_MS));
 }
 
-static ZBacklog *next_match(dshash_seq_status *scan, Oid database, Oid relid)
-{
-    ZBacklog *entry;
-
-    while ((entry = dshash_seq_next(scan)) != NULL)
-        if ((!OidIsValid(database) || entry->key.database == database) &&
-            (!OidIsValid(relid) || entry->key.relid == relid))
-            return entry;
-    dshash_seq_term(scan);
-    return NULL;
-}
-
 List *zbacklog_list(Oid database, bool with_turn_only)
 {
     List *copies = NIL;
     dshash_seq_status scan;
 
     dshash_seq_init(&scan, table(), false);
-    for (ZBacklog *entry; (entry = next_match(&scan, database, InvalidOid)) != NULL;)
+    for (ZBacklog *entry; (entry = zshmem_next_match(&scan, database, InvalidOid)) != NULL;)
         if (!with_turn_only || zbacklog_turn_time(entry) != 0)
             copies = lappend(copies, memcpy(palloc(sizeof(*entry)), entry, sizeof(*entry)));
     return copies;
@@ -150,7 +138,7 @@ void zbacklog_reset_work(Oid relid)
     dshash_seq_status scan;
 
     dshash_seq_init(&scan, table(), true);
-    for (ZBacklog *entry; (entry = next_match(&scan, MyDatabaseId, relid)) != NULL;)
+    for (ZBacklog *entry; (entry = zshmem_next_match(&scan, MyDatabaseId, relid)) != NULL;)
         entry->work = (ZPurgeWork){0};
 }
 
@@ -164,6 +152,6 @@ void zbacklog_remove(Oid database, Oid relid)
         return;
     }
     dshash_seq_init(&scan, table(), true);
-    while (next_match(&scan, database, relid) != NULL)
+    while (zshmem_next_match(&scan, database, relid) != NULL)
         dshash_delete_current(&scan);
 }

@@ -196,17 +196,6 @@ void zcounters_store_sample(Oid relid, const ZSpaceSample *sample)
     dshash_release_lock(table(), entry);
 }
 
-static ZCounters *next_match(dshash_seq_status *scan, Oid database, Oid relid)
-{
-    ZCounters *entry;
-
-    while ((entry = dshash_seq_next(scan)) != NULL)
-        if (entry->key.database == database && (!OidIsValid(relid) || entry->key.relid == relid))
-            return entry;
-    dshash_seq_term(scan);
-    return NULL;
-}
-
 static void add_column(ZTableTotals *totals, uint64 word, Oid index)
 {
     uint64 key = word >> COLUMN_KEY_SHIFT;
@@ -249,7 +238,7 @@ HTAB *zcounters_totals(Oid database)
 
     zcounters_flush();
     dshash_seq_init(&scan, table(), false);
-    while ((entry = next_match(&scan, database, InvalidOid)) != NULL) {
+    while ((entry = zshmem_next_match(&scan, database, InvalidOid)) != NULL) {
         bool found;
         ZTableTotals *totals = hash_search(result, &entry->key.relid, HASH_ENTER, &found);
 
@@ -282,7 +271,7 @@ void zcounters_reset(Oid relid)
 
     zcounters_flush();
     dshash_seq_init(&scan, table(), true);
-    while ((entry = next_match(&scan, MyDatabaseId, relid)) != NULL) {
+    while ((entry = zshmem_next_match(&scan, MyDatabaseId, relid)) != NULL) {
         entry->reset_time = now;
         ztuning_forget(&entry->tuning);
         pg_atomic_write_u64(&entry->growth, 0);
@@ -305,6 +294,6 @@ void zcounters_remove(Oid database, Oid relid)
     dshash_seq_status scan;
 
     dshash_seq_init(&scan, table(), true);
-    while (next_match(&scan, database, relid) != NULL)
+    while (zshmem_next_match(&scan, database, relid) != NULL)
         dshash_delete_current(&scan);
 }

@@ -12,15 +12,6 @@ extern void zheap_damaged(Relation rel, BlockNumber block, const char *detail, .
 /* Where the server refuses a page, it names only the file. This adds the relation, and counts. */
 extern Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strategy);
 
-/* For a page that is about to be read all over, and is seldom in the processor's cache. */
-static inline void zbuffer_prefetch(Buffer buffer)
-{
-    const int line = 64;
-
-    for (int at = 0; at < BLCKSZ; at += line)
-        __builtin_prefetch(BufferGetPage(buffer) + at);
-}
-
 /*
  * The same, sparing the buffer table if `hint` still holds the block. Give no hint that other
  * backends use as well, unless it is pinned already: checking it takes the buffer's spinlock.

@@ -126,6 +126,16 @@ dshash_table *zshmem_hash(ZHashId id, Size entry_size)
     return hashes[id];
 }
 
+void *zshmem_next_match(dshash_seq_status *scan, Oid database, Oid relid)
+{
+    for (ZSharedKey *key; (key = dshash_seq_next(scan)) != NULL;)
+        if ((!OidIsValid(database) || key->database == database) &&
+            (!OidIsValid(relid) || key->relid == relid))
+            return key;
+    dshash_seq_term(scan);
+    return NULL;
+}
+
 ZWorkerSeat *zshmem_seat(ZSeatKind kind, Oid database)
 {
     ZWorkerSeat *first = &zheap_shmem->seats[(Size)kind * zheap_max_workers];

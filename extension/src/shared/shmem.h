@@ -76,6 +76,10 @@ extern dsa_area *zshmem_area(void);
 /* The first call creates the table, and gives `entry_size` for good. */
 extern dshash_table *zshmem_hash(ZHashId id, Size entry_size);
 
+/* The scan's next entry of that database and table; an invalid one means any. NULL ends the scan.
+ */
+extern void *zshmem_next_match(dshash_seq_status *scan, Oid database, Oid relid);
+
 /* The database's seat of that kind, or with an invalid one a free seat; or else NULL. */
 extern ZWorkerSeat *zshmem_seat(ZSeatKind kind, Oid database);
 

@@ -134,24 +134,28 @@ bool zundo_run_begin(ZUndo *undo, ZUndoRun *run)
     return BufferIsValid(run->buffer);
 }
 
-bool zundo_run_add(ZUndoRun *run, OffsetNumber offset, bool fresh, const char *payload, Size len)
+bool zundo_run_add(ZUndoRun *run, const ZRunStep *step)
 {
     ZAssert(zlock_holds_page(run->buffer, BUFFER_LOCK_EXCLUSIVE));
-    ZAssert(run->last.op != ZOP_INSERT && run->last.op != ZOP_MOVE);
+    ZAssert(step->op == ZOP_LOCK || run->last.has_change);
+    ZAssert((step->past.xid == 0) == (run->last.past.xid == 0));
     static char encoded[ZUNDO_MAX_HEADER + ZUNDO_MAX_PAYLOAD];
     ZUndoRecord *record = &run->last;
 
-    if (run->space + sizeof(uint16) + ZUNDO_MAX_HEADER + len >
-        zpage_gap(BufferGetPage(run->buffer)))
+    if (step->mode > record->strongest ||
+        run->space + sizeof(uint16) + ZUNDO_MAX_HEADER + step->payload_len >
+            zpage_gap(BufferGetPage(run->buffer)))
         return false;
-    record->offset = offset;
-    record->fresh = fresh;
+    record->op = step->op;
+    record->mode = step->mode;
+    record->offset = step->offset;
+    record->fresh = step->fresh;
     record->first = false;
-    record->past.xid = 0;
+    record->past = step->past;
     record->change++;
     record->prev = run->link;
-    record->payload = payload;
-    record->payload_len = len;
+    record->payload = step->payload;
+    record->payload_len = step->payload_len;
     run->link.recno++;
 
     Size size = zundo_encode(record, run->link.recno - run->full_recno, encoded);

@@ -43,9 +43,19 @@ typedef struct ZUndoRun {
 /* Locks the undo page. Returns false if the last record's page is no longer open. */
 extern bool zundo_run_begin(ZUndo *undo, ZUndoRun *run);
 
-/* Returns false if the page is full. */
-extern bool zundo_run_add(ZUndoRun *run, OffsetNumber offset, bool fresh, const char *payload,
-                          Size len);
+/* What a short record does not borrow. */
+typedef struct ZRunStep {
+    ZOp op;
+    LockTupleMode mode;
+    OffsetNumber offset;
+    bool fresh;
+    ZPastChange past;
+    const char *payload;
+    Size payload_len;
+} ZRunStep;
+
+/* Returns false if the page is full, or the step would change the transaction's summary. */
+extern bool zundo_run_add(ZUndoRun *run, const ZRunStep *step);
 
 /* For the critical section. */
 extern void zundo_run_append(ZUndo *undo, const ZUndoRun *run);

@@ -332,3 +332,31 @@ bool zundo_decode(ZUndoDecoder *decoder, int recno, ZUndoRecord *record)
     return offset >= FirstOffsetNumber && offset <= ZPAGE_MAX_ROWS &&
            offset + record->count <= ZPAGE_MAX_ROWS + 1;
 }
+
+bool zundo_decode_alike(const ZUndoDecoder *decoder, ZUndoRecord *record)
+{
+    ZAssert(record->distance > 0 && record->prev.block == decoder->block && record->past.xid == 0);
+    ZAssert(record->op == ZOP_UPDATE || record->op == ZOP_DELETE);
+    ZCursor in = record_bytes(decoder->page, record->prev.recno);
+    uint64 kind = cursor_varint(&in);
+    uint64 offset = cursor_varint(&in);
+    uint64 distance = cursor_varint(&in);
+    Size skip_len = 0;
+    const char *skip = (kind & KIND_SKIP) ? cursor_blob(&in, &skip_len) : NULL;
+
+    if ((kind & ~(KIND_FRESH | KIND_SKIP)) !=
+            (record->op | record->mode << KIND_MODE_SHIFT | KIND_SHORT) ||
+        in.bad || distance == 0 || distance + 1 != record->distance || offset < FirstOffsetNumber ||
+        offset > ZPAGE_MAX_ROWS)
+        return false;
+    record->distance--;
+    record->change--;
+    record->prev.recno--;
+    record->fresh = (kind & KIND_FRESH) != 0;
+    record->offset = offset;
+    record->skip = skip;
+    record->skip_len = skip_len;
+    record->payload = in.at;
+    record->payload_len = in.end - in.at;
+    return true;
+}

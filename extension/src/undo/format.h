@@ -209,4 +209,10 @@ typedef struct ZUndoDecoder {
 /* Records count from 1. Returns false if there is no such record, or it is damaged. */
 extern bool zundo_decode(ZUndoDecoder *decoder, int recno, ZUndoRecord *record);
 
+/*
+ * Turns a short update or delete into the record before it, which is far less work than decoding
+ * that. Changes nothing, and returns false, unless that is a short one too, and of the same kind.
+ */
+extern bool zundo_decode_alike(const ZUndoDecoder *decoder, ZUndoRecord *record);
+
 #endif

@@ -58,6 +58,15 @@ static inline bool zundo_is_last(const ZUndo *undo, ZLink link)
  */
 extern ZUndoFound zundo_read(ZUndoReader *reader, ZLink link, uint64 below, ZUndoRecord *record);
 
+/* Moves `record`, the last one read, back through a run; see zundo_decode_alike. */
+static inline bool zundo_read_alike(ZUndoReader *reader, ZUndoRecord *record)
+{
+    if (!zundo_decode_alike(&reader->decoder, record))
+        return false;
+    zundo_records_read++;
+    return true;
+}
+
 /* Locks the overflow page that `link` leads to, unless it is discarded. */
 extern ZUndoFound zundo_lock_overflow(ZUndoReader *reader, ZLink link, int mode);
 
