@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from zheaptest.cluster import Cluster
 from zheaptest.environment import BINDIR, TEST_DIR, TOOLS
 from zheaptest.programs import run
+from zheaptest.waiting import wait_until
 
 
 class Farm:
@@ -77,5 +79,18 @@ class Farm:
 
 
 def fill(disk: Path, leave: int) -> None:
-    with (disk / "ballast").open("wb") as file:
-        os.posix_fallocate(file.fileno(), 0, max(shutil.disk_usage(disk).free - leave, 1))
+    """The server may take or free space meanwhile, and must never find much more than `leave`."""
+    with (disk / "ballast").open("ab") as file:
+
+        def adjust() -> bool:
+            size = os.fstat(file.fileno()).st_size
+            excess = shutil.disk_usage(disk).free - leave
+            if excess <= 0:
+                file.truncate(size + excess)
+                return True
+            with suppress(OSError):
+                os.posix_fallocate(file.fileno(), size, excess)
+                return True
+            return False
+
+        wait_until(f"{disk} has room for ballast", adjust)
