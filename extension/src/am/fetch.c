@@ -45,15 +45,26 @@ static void fetch_known_version(ZView *view, ItemPointerData tid, bool tagged, T
                                              view->rel->trigdesc != NULL});
 }
 
-static void store_handled(const ZStatement *statement, Relation rel, ItemPointerData handle,
-                          ZVersion version, TransactionId ended_by, TupleTableSlot *slot)
+static bool fetch_by_handle(const ZStatement *statement, Relation rel, ItemPointerData handle,
+                            TupleTableSlot *slot)
 {
-    ztuple_store(slot, rel, zrow_image(version.row),
-                 ztarget_is_returning(statement->query, slot) ? ztid_plain(handle) : handle,
-                 &(ZOrigin){.relid = RelationGetRelid(rel),
-                            .as_of = version.as_of,
-                            .xmax = ended_by,
-                            .own_xmin_only = true});
+    ItemPointerData plain = ztid_plain(handle);
+    ItemPointerData shown = ztarget_is_returning(statement->query, slot) ? plain : handle;
+    ZOrigin origin;
+    ZImage image = zhandle_recall(rel, handle, &origin);
+    ZView view;
+
+    if (image.data != NULL) {
+        ztuple_store(slot, rel, image, shown, &origin);
+        return true;
+    }
+    zfetch_open(&view, rel, plain, statement->lookups.scanned);
+    bool found = zpage_has_row(view.page, plain.ip_posid);
+
+    if (found)
+        ztuple_store(slot, rel, zhandle_read(&view, handle, &origin), shown, &origin);
+    zview_close(&view);
+    return found;
 }
 
 /* An UPDATE reads the row again that its scan has just given, for the columns that it keeps. */
@@ -79,26 +90,18 @@ static bool fetch_known(const ZStatement *statement, Relation rel, ItemPointerDa
                         TupleTableSlot *slot)
 {
     ItemPointerData plain = ztid_plain(tid);
-    TransactionId ended_by;
-    ZVersion version;
     ZView view;
 
     if (zrecheck_has_fetched(&statement->recheck, tid, slot) ||
         copy_from_scan(statement->query, rel, tid, slot))
         return true;
-    if (zhandle_is_set(tid) && zhandle_recall(rel, tid, &version, &ended_by)) {
-        store_handled(statement, rel, tid, version, ended_by, slot);
-        return true;
-    }
+    if (zhandle_is_set(tid))
+        return fetch_by_handle(statement, rel, tid, slot);
     zfetch_open(&view, rel, plain, statement->lookups.scanned);
     bool found = zpage_has_row(view.page, plain.ip_posid);
 
-    if (found && zhandle_is_set(tid)) {
-        version = zhandle_read(&view, tid, &ended_by);
-        store_handled(statement, rel, tid, version, ended_by, slot);
-    } else if (found) {
+    if (found)
         fetch_known_version(&view, plain, ztag_is_set(tid), slot);
-    }
     zview_close(&view);
     return found;
 }

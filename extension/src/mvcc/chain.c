@@ -352,15 +352,15 @@ static pg_noinline void add_run(ZWalk *walk, ZUndoRecord *record)
 bool zchain_resume(ZWalk *walk, ZChain *chain)
 {
     const ZLens *lens = &walk->lens;
-    const ZUndo *undo = walk->view->undo;
+    ZView *view = walk->view;
 
     for (;;) {
+        const ZUndoRecord *known = zundo_recall(view->undo, chain->link);
         ZUndoRecord record;
 
-        /* We remember the last record that we wrote, which often spares reading its page. */
-        if (zundo_is_last(undo, chain->link) && undo->last.change < chain->below &&
-            can_leave(walk, chain, &undo->last)) {
-            if (!advance(walk, chain, &undo->last, true))
+        if (known != NULL && known->change < chain->below && known->block == view->block &&
+            can_leave(walk, chain, known)) {
+            if (!advance(walk, chain, known, true))
                 return false;
             continue;
         }
@@ -372,6 +372,9 @@ bool zchain_resume(ZWalk *walk, ZChain *chain)
         ZXidStatus status = ZXID_UNKNOWN;
         bool wanted = !leaves && is_wanted(walk, chain, &record, &status);
 
+        if (leaves && record.skip_len == 0 &&
+            zlink_equals(chain->link, view->slots[chain->slot].link))
+            zundo_remember(view->undo, chain->link, &record);
         if (record.change <= walk->floor && (wanted || walk->steps >= walk->tired)) {
             chain->below = record.change + 1;
             return true;

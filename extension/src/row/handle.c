@@ -8,7 +8,7 @@ static struct {
     Oid relid; /* invalid while the update is being made */
     ZLink link;
     int number;
-    ZRow rows[2]; /* old and new */
+    ZImage images[2]; /* old and new */
     PGAlignedBlock copies[2];
 } kept;
 
@@ -39,7 +39,7 @@ int zhandle_count(ZView *view, OffsetNumber offset, int most, bool *inserted)
     return count;
 }
 
-ZVersion zhandle_read(ZView *view, ItemPointerData handle, TransactionId *ended_by)
+ZImage zhandle_read(ZView *view, ItemPointerData handle, ZOrigin *origin)
 {
     OffsetNumber offset = ztid_plain(handle).ip_posid;
     int number = zhandle_number(handle);
@@ -51,33 +51,31 @@ ZVersion zhandle_read(ZView *view, ItemPointerData handle, TransactionId *ended_
     ZHistory *history = borrow_own(view, offset);
     ZVersion version = zread_start(history);
 
-    *ended_by = InvalidTransactionId;
+    *origin = (ZOrigin){.relid = RelationGetRelid(view->rel), .own_xmin_only = true};
     for (const ZEvent *event; (event = zhistory_next(history)) != NULL;) {
         if (is_own(event, ZOP_INSERT) || (is_own(event, ZOP_UPDATE) && later-- == 0))
             break;
         zread_take_back(&version, history, event);
         if (event->status == ZXID_MINE)
-            *ended_by = (TransactionId)event->xid;
+            origin->xmax = (TransactionId)event->xid;
     }
     zhistory_give_back(history);
-    return version;
+    origin->as_of = version.as_of;
+    return zrow_image(version.row);
 }
 
-static void keep_row(int which, ZImage image)
+static void keep_image(int which, ZImage image)
 {
-    ZAssert(ZROW_STATE_SIZE + image.len <= BLCKSZ);
-    char *copy = kept.copies[which].data;
-
-    store_u16(copy, 0);
-    memcpy(copy + ZROW_STATE_SIZE, image.data, image.len);
-    kept.rows[which] = (ZRow){copy, ZROW_STATE_SIZE + image.len};
+    ZAssert(image.len <= BLCKSZ);
+    kept.images[which] =
+        (ZImage){memcpy(kept.copies[which].data, image.data, image.len), image.len};
 }
 
 void zhandle_keep_old(int number, ZImage image)
 {
     kept.relid = InvalidOid;
     kept.number = number;
-    keep_row(0, image);
+    keep_image(0, image);
 }
 
 void zhandle_keep_new(const ZView *view, ZImage image)
@@ -85,27 +83,33 @@ void zhandle_keep_new(const ZView *view, ZImage image)
     ZAssert(view->undo->last.op == ZOP_UPDATE && view->undo->last.block == view->block);
     kept.relid = RelationGetRelid(view->rel);
     kept.link = view->undo->last_link;
-    keep_row(1, image);
+    keep_image(1, image);
 }
 
-bool zhandle_recall(Relation rel, ItemPointerData handle, ZVersion *version,
-                    TransactionId *ended_by)
+ZImage zhandle_recall(Relation rel, ItemPointerData handle, ZOrigin *origin)
 {
     int number = zhandle_number(handle);
+    bool is_new = number == kept.number + 1;
 
-    if (kept.relid != RelationGetRelid(rel) || number == ZHANDLE_ENDED ||
-        (number != kept.number && number != kept.number + 1))
-        return false;
+    if (kept.relid != RelationGetRelid(rel) || (number != kept.number && !is_new))
+        return (ZImage){0};
+    ZAssert(number != ZHANDLE_ENDED);
     const ZUndo *undo = zundo_for(rel);
     const ZUndoRecord *update = &undo->last;
-    bool is_old = number == kept.number;
 
     if (!zundo_is_last(undo, kept.link) || !zxid_is_mine(update->xid) ||
         update->file != rel->rd_locator.relNumber ||
         update->block != ItemPointerGetBlockNumberNoCheck(&handle) ||
         update->offset != ztid_plain(handle).ip_posid)
-        return false;
-    *version = (ZVersion){kept.rows[!is_old], update->change - is_old};
-    *ended_by = is_old ? (TransactionId)update->xid : InvalidTransactionId;
-    return true;
+        return (ZImage){0};
+    *origin = (ZOrigin){.relid = kept.relid, .as_of = update->change, .own_xmin_only = true};
+    if (is_new) {
+        origin->xmin = (TransactionId)update->xid;
+        origin->cid = update->cid;
+    } else {
+        origin->as_of--;
+        origin->xmax = (TransactionId)update->xid;
+        origin->is_foreign = update->fresh;
+    }
+    return kept.images[is_new];
 }

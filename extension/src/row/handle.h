@@ -7,13 +7,14 @@
 #define ZHEAP_ROW_HANDLE_H
 
 #include "mvcc/read.h"
+#include "row/sysattr.h"
 #include "row/tag.h"
 
 /* Counts the updates in place, up to `most`. Says whether the transaction has inserted the row. */
 extern int zhandle_count(ZView *view, OffsetNumber offset, int most, bool *inserted);
 
-/* `*ended_by` gets the xid that has replaced or deleted the version, if one has. */
-extern ZVersion zhandle_read(ZView *view, ItemPointerData handle, TransactionId *ended_by);
+/* The image lasts as long as a ZVersion does. */
+extern ZImage zhandle_read(ZView *view, ItemPointerData handle, ZOrigin *origin);
 
 /*
  * Triggers mostly read the two versions of the update that has just been made, so these are kept.
@@ -23,8 +24,7 @@ extern ZVersion zhandle_read(ZView *view, ItemPointerData handle, TransactionId 
 extern void zhandle_keep_old(int number, ZImage image);
 extern void zhandle_keep_new(const ZView *view, ZImage image);
 
-/* The same as zhandle_read, without the page. Returns false unless the version is kept. */
-extern bool zhandle_recall(Relation rel, ItemPointerData handle, ZVersion *version,
-                           TransactionId *ended_by);
+/* The same as zhandle_read, without the page. The image has no data unless the version is kept. */
+extern ZImage zhandle_recall(Relation rel, ItemPointerData handle, ZOrigin *origin);
 
 #endif

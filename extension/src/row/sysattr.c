@@ -70,7 +70,8 @@ TransactionId zsysattr_own_xmin(const ZOrigin *origin, ItemPointerData tid)
 {
     ZEvent birth;
 
-    return find_birth(origin, tid, true, &birth) ? (TransactionId)birth.xid : FrozenTransactionId;
+    return !origin->is_foreign && find_birth(origin, tid, true, &birth) ? (TransactionId)birth.xid
+                                                                        : FrozenTransactionId;
 }
 
 /*

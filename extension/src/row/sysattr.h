@@ -16,6 +16,7 @@ typedef struct ZOrigin {
     TransactionId xmax;
     CommandId cid; /* of that write */
     bool scanned;
+    bool is_foreign; /* known not to be the current transaction's */
     /*
      * The server is about to read xmin, for a foreign key or ON CONFLICT, to see if the row is
      * ours.

@@ -45,11 +45,35 @@ static inline void zundo_reader_close(ZUndoReader *reader)
     reader->buffer = InvalidBuffer;
 }
 
+static inline bool zlink_equals(ZLink a, ZLink b)
+{
+    return a.xid == b.xid && a.block == b.block && a.recno == b.recno;
+}
+
 /* Whether `link` leads to the record that this backend appended last. */
 static inline bool zundo_is_last(const ZUndo *undo, ZLink link)
 {
-    return link.xid == undo->last_link.xid && link.block == undo->last_link.block &&
-           link.recno == undo->last_link.recno;
+    return zlink_equals(link, undo->last_link);
+}
+
+/* For a record without a skip. What it says of its transaction never changes. */
+static inline void zundo_remember(ZUndo *undo, ZLink link, const ZUndoRecord *record)
+{
+    ZAssert(record->skip_len == 0);
+    ZUndoHead *head = &undo->heads[link.xid % lengthof(undo->heads)];
+
+    *head = (ZUndoHead){link, *record};
+    head->record.payload = NULL;
+}
+
+/* The record without its payload, if this backend has just written or remembered it; or NULL. */
+static inline const ZUndoRecord *zundo_recall(const ZUndo *undo, ZLink link)
+{
+    const ZUndoHead *head = &undo->heads[link.xid % lengthof(undo->heads)];
+
+    if (zundo_is_last(undo, link))
+        return &undo->last;
+    return zlink_equals(link, head->link) ? &head->record : NULL;
 }
 
 /*

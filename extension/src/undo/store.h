@@ -16,6 +16,12 @@ typedef enum ZUndoKind {
     ZUNDO_TEMP
 } ZUndoKind;
 
+/* A record that was read at the head of a slot, without its payload. */
+typedef struct ZUndoHead {
+    ZLink link;
+    ZUndoRecord record;
+} ZUndoHead;
+
 typedef struct ZUndo {
     ZUndoKind kind;
     TransactionId frozen_xid; /* the file's relfrozenxid, which is no newer than the mark */
@@ -44,6 +50,9 @@ typedef struct ZUndo {
     ZLink last_link;
     ZUndoRecord last;
     int last_full_recno;
+
+    /* By xid. A statement visits its row's page several times, and meets the same writers there. */
+    ZUndoHead heads[16];
 
     /* Temporary undo only. */
     BlockNumber temp_used; /* blocks 1 to this */
