@@ -49,6 +49,17 @@ def test_a_hot_row_is_paid_for_once(database, observer):
         assert client.value("SELECT v FROM t WHERE id = 10") == 0
 
 
+def test_later_scans_do_not_walk_a_page_that_has_not_changed(database):
+    with history(database, Mix("update", "beside", "page"), LENGTH) as client:
+        scan = "SELECT sum(v) FROM t"
+        assert records_read(client, scan) >= LENGTH
+        client.run("SELECT pg_current_xact_id()")
+        assert records_read(client, scan) == 0
+        assert client.value(scan) == 0
+        client.run("UPDATE t SET v = 5 WHERE id = 11")
+        assert client.value(scan) == 5
+
+
 def test_maintenance_skips_the_history(database):
     with history(database, Mix("update", "new", "row"), LENGTH) as client:
         assert records_read(client, "VACUUM t") < 1000

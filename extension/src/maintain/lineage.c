@@ -6,6 +6,7 @@
 #include "mvcc/grip.h"
 #include "mvcc/write.h"
 #include "row/table.h"
+#include "row/tag.h"
 
 #include "utils/memutils.h"
 
@@ -22,7 +23,12 @@ typedef struct PendingEnd {
 struct ZLineage {
     Relation target;
     MemoryContext memory;
-    HTAB *rows;
+
+    /* Sorted only if some move is to be resolved. */
+    CopiedRow *rows;
+    Size nrows;
+    Size capacity;
+
     List *pending;
     ItemPointerData last_tid;
     ZWrite writes[2 * ZPAGE_MAX_ROWS];
@@ -32,15 +38,14 @@ ZLineage *zlineage_create(Relation target)
 {
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "zheap lineage", ALLOCSET_DEFAULT_SIZES);
-    HASHCTL control = {
-        .keysize = sizeof(ItemPointerData), .entrysize = sizeof(CopiedRow), .hcxt = memory};
     ZLineage *lineage = MemoryContextAlloc(memory, sizeof(ZLineage));
 
     lineage->pending = NIL;
     lineage->target = target;
     lineage->memory = memory;
-    lineage->rows =
-        hash_create("zheap copied rows", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+    lineage->nrows = 0;
+    lineage->capacity = 64;
+    lineage->rows = MemoryContextAlloc(memory, lineage->capacity * sizeof(CopiedRow));
     return lineage;
 }
 
@@ -68,7 +73,11 @@ ZLife zlife_of(const ZVersionWalk *walk, ZSuccessor next)
 
 static void note_row(ZLineage *lineage, ItemPointerData old_tid, ZSuccessor first)
 {
-    ((CopiedRow *)hash_search(lineage->rows, &old_tid, HASH_ENTER, NULL))->first = first;
+    if (lineage->nrows == lineage->capacity) {
+        lineage->capacity *= 2;
+        lineage->rows = repalloc_huge(lineage->rows, lineage->capacity * sizeof(CopiedRow));
+    }
+    lineage->rows[lineage->nrows++] = (CopiedRow){old_tid, first};
 }
 
 void zlineage_note_row(ZLineage *lineage, const ZVersionWalk *walk, ZSuccessor first, ZLife *last)
@@ -167,7 +176,8 @@ static ZSuccessor resolve(ZLineage *lineage, ZSuccessor next)
     ZTrail trail = {0};
 
     while (next.kind == ZSUCCESSOR_MOVED) {
-        const CopiedRow *row = hash_search(lineage->rows, &next.tid, HASH_FIND, NULL);
+        const CopiedRow *row =
+            bsearch(&next.tid, lineage->rows, lineage->nrows, sizeof(CopiedRow), ztid_compare);
         LockTupleMode mode = next.mode;
 
         CHECK_FOR_INTERRUPTS();
@@ -182,6 +192,8 @@ void zlineage_finish(ZLineage *lineage)
 {
     ListCell *cell;
 
+    if (lineage->pending != NIL)
+        qsort(lineage->rows, lineage->nrows, sizeof(CopiedRow), ztid_compare);
     foreach (cell, lineage->pending) {
         PendingEnd *end = lfirst(cell);
 

@@ -13,9 +13,6 @@
 /* What copying a page costs, in records read. */
 #define COPY_STEPS 128
 
-/* Once scans have spent this on a page, a copy adds little. */
-#define SCANNED_STEPS (8 * COPY_STEPS)
-
 #define MAX_ENTRIES 65536
 
 typedef struct KeptRow {
@@ -165,6 +162,42 @@ static bool restore_row(ZView *view, Kept *kept, OffsetNumber offset, ZOldPage *
     return true;
 }
 
+static void copy_origin(ZOldPage *old, const Kept *kept, OffsetNumber offset)
+{
+    old->as_of[offset] = kept->rows[offset].as_of;
+    old->ended_by[offset] = kept->rows[offset].ended_by;
+}
+
+/* Restores those of `rows` whose next change the snapshot still misses. */
+static bool restore_missed(ZView *view, Snapshot snapshot, Kept *kept, ZOldPage *old, ZRowSet *rows)
+{
+    bool has_own = zown_may_be_on(view);
+    ZRowSet failed = {0};
+    bool any = false;
+    ZXid missed = 0;
+
+    for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(kept->page.data); offset++) {
+        ZXid ender = kept->rows[offset].ended_by;
+
+        if (ender == 0 || !zrowset_has(rows, offset))
+            continue;
+        if (ender != missed && still_misses(view, snapshot, ender))
+            missed = ender;
+        if (ender != missed || !zpage_has_row(view->page, offset) ||
+            (has_own && is_changed_by_us(view, offset)) || !restore_row(view, kept, offset, old)) {
+            zrowset_add(&failed, offset, 1);
+            continue;
+        }
+        zrowset_remove(rows, offset);
+        copy_origin(old, kept, offset);
+        any = true;
+    }
+    /* An earlier snapshot saw the other rows as they were, and nobody has written since. */
+    if (any && zpage_tail(kept->page.data)->changes == zpage_tail(view->page)->changes)
+        *rows = failed;
+    return any;
+}
+
 bool zold_page_restore(ZView *view, Snapshot snapshot, ZOldPage *old, ZRowSet *rows)
 {
     ZAssert(zview_is_locked(view));
@@ -173,35 +206,16 @@ bool zold_page_restore(ZView *view, Snapshot snapshot, ZOldPage *old, ZRowSet *r
 
     if (kept == NULL)
         return false;
-    bool has_own = zown_may_be_on(view);
-    bool any = false;
-    ZXid missed = 0;
-
-    if (whole && !has_own) {
+    if (whole && !zown_may_be_on(view)) {
         old->page = kept->page;
         *rows = (ZRowSet){0};
+        for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(kept->page.data); offset++)
+            copy_origin(old, kept, offset);
+    } else if (!restore_missed(view, snapshot, kept, old, rows)) {
+        return false;
     }
-    for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(kept->page.data); offset++) {
-        const KeptRow *row = &kept->rows[offset];
-
-        if (!whole || has_own) {
-            if (row->ended_by == 0 || !zrowset_has(rows, offset) ||
-                !zpage_has_row(view->page, offset) ||
-                (row->ended_by != missed && !still_misses(view, snapshot, row->ended_by)))
-                continue;
-            missed = row->ended_by;
-            if ((has_own && is_changed_by_us(view, offset)) ||
-                !restore_row(view, kept, offset, old))
-                continue;
-            zrowset_remove(rows, offset);
-        }
-        old->as_of[offset] = row->as_of;
-        old->ended_by[offset] = row->ended_by;
-        any = true;
-    }
-    if (any)
-        kept->credit = kept->worth;
-    return any || (whole && !has_own);
+    kept->credit = kept->worth;
+    return true;
 }
 
 static void drop(Entry *entry)
@@ -232,9 +246,9 @@ bool zold_page_add_cost(const ZWalk *walk)
         *entry = (Entry){RelationGetRelid(view->rel), view->rel->rd_locator.relNumber, view->block};
     }
     entry->spent += walk->steps;
-    /* A scan has paid for the rebuilding already, but most pages are scanned only once. */
+    /* A scan has paid for the rebuilding already. */
     if (walk->lens.offset == 0 && walk->lens.rows == NULL)
-        return walk->steps >= COPY_STEPS && entry->spent >= SCANNED_STEPS;
+        return walk->steps >= COPY_STEPS;
     return entry->spent >= zpage_tail(view->page)->changes - walk->reached + COPY_STEPS;
 }
 

@@ -26,8 +26,8 @@ extern bool zold_page_row(ZView *view, Snapshot snapshot, OffsetNumber offset, Z
                           uint64 *as_of);
 
 /*
- * `old` is a copy of the view's page. Puts kept versions into it, and takes their rows out of
- * `rows`. Returns whether there were any.
+ * `old` is a copy of the view's page. Puts kept versions into it, and leaves in `rows` those that
+ * still need a walk. Returns whether there were any.
  */
 extern bool zold_page_restore(ZView *view, Snapshot snapshot, ZOldPage *old, ZRowSet *rows);
 

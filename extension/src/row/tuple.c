@@ -252,3 +252,13 @@ ZImage ztuple_image(TupleTableSlot *base)
     form_from(slot, base->tts_values, base->tts_isnull);
     return slot->deform.image;
 }
+
+void ztuple_store_first(TupleTableSlot *slot, Relation rel, ZImage image, BlockNumber block,
+                        OffsetNumber offset, uint64 as_of)
+{
+    ItemPointerData tid;
+
+    ItemPointerSet(&tid, block, offset);
+    ztuple_store(slot, rel, image, tid,
+                 &(ZOrigin){.relid = RelationGetRelid(rel), .as_of = as_of, .scanned = true});
+}

@@ -55,22 +55,23 @@ static inline void ztuple_undress(ZTupleSlot *slot)
     store_u16(slot->buffer.data, zimage_bare_info(image));
 }
 
+/* For ztuple_store_scanned, if the slot is of another kind or has no room yet. */
+extern void ztuple_store_first(TupleTableSlot *slot, Relation rel, ZImage image, BlockNumber block,
+                               OffsetNumber offset, uint64 as_of);
+
 /* A short image is copied as this many bytes, with no call. */
 #define ZTUPLE_SHORT_IMAGE 32
 
-/* The same for a scan. ZTUPLE_SHORT_IMAGE bytes from the image's start must be readable. */
-static inline void ztuple_store_scanned(TupleTableSlot *base, Relation rel, ZImage image,
-                                        BlockNumber block, OffsetNumber offset, uint64 as_of)
+/* ztuple_store for a scan. ZTUPLE_SHORT_IMAGE bytes from the image's start must be readable. */
+static pg_attribute_always_inline void ztuple_store_scanned(TupleTableSlot *base, Relation rel,
+                                                            ZImage image, BlockNumber block,
+                                                            OffsetNumber offset, uint64 as_of)
 {
     ZTupleSlot *slot = (ZTupleSlot *)base;
 
     if (unlikely(!ztuple_is_zheap(base) ||
                  slot->buffer.size < Max(image.len, ZTUPLE_SHORT_IMAGE))) {
-        ItemPointerData tid;
-
-        ItemPointerSet(&tid, block, offset);
-        ztuple_store(base, rel, image, tid,
-                     &(ZOrigin){.relid = RelationGetRelid(rel), .as_of = as_of, .scanned = true});
+        ztuple_store_first(base, rel, image, block, offset, as_of);
         return;
     }
     zdeform_start(&slot->deform, (ZImage){slot->buffer.data, image.len});
