@@ -28,6 +28,10 @@ from zheaptest.twins.tables import PERMANENT, VOLATILE, Pair, private_keys
 
 READ_COMMITTED, REPEATABLE_READ, SERIALIZABLE = "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"
 
+# Only heap makes multixacts. Its update goes on once pg_xact has a rival's abort, but keeps the
+# rival as a member while that is still in the proc array.
+HEAP_RACE = "new multixact has more than one updating member"
+
 
 class Abandon(Exception):
     """An error that is allowed has ended the transaction."""
@@ -62,7 +66,9 @@ class Writer(Actor):
             self.counts["end: error"] += 1
 
     def is_incidental(self, outcome: Outcome) -> bool:
-        """Whether this is an error that can strike any statement, on either twin."""
+        """Whether this is an error that can strike any statement, and says nothing of zheap."""
+        if HEAP_RACE in outcome.message:
+            return True
         if outcome.sqlstate == SERIALIZATION:
             return self.level == SERIALIZABLE
         return outcome.sqlstate == DEADLOCK and "Lock on relation" in outcome.message
