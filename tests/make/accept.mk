@@ -44,11 +44,10 @@ accept-top: deps ## What a refresh of zheapctl top costs
 	cargo build $(CARGO_FLAGS) --release
 	ZHEAPCTL='$(CARGO_TARGET_DIR)/release/zheapctl' $(WITH_RELEASE) $(PYTHON) tests/acceptance/top.py
 
-accept-decoder: DURATION ?= 600
-accept-decoder: SEED ?= 1
 accept-decoder: ## zheapctl's page decoder, on damaged pages
 	@$(NEED) compiler rust
-	FUZZ_SECONDS=$(DURATION) FUZZ_SEED=$(SEED) cargo test $(CARGO_FLAGS) -p zheap-operate page_fuzz -- --nocapture
+	FUZZ_SECONDS=$(or $(DURATION),600) FUZZ_SEED=$(or $(SEED),1) \
+	  cargo test $(CARGO_FLAGS) -p zheap-operate page_fuzz -- --nocapture
 
 accept-valgrind: deps ## The SQL tests under Valgrind
 	@$(NEED) valgrind
