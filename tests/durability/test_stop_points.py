@@ -19,8 +19,8 @@ from zheaptest.twins.ledger import Ledger
 from zheaptest.twins.load import LOGGED, LOST_UNDO, Load, leave_open
 
 IN_REDO = [point for point in POINTS if point.startswith("redo")]
-# The load does not reach those of an online rewrite, which test_rewrite.py has.
-IN_SERVICE = [point for point in POINTS if not point.startswith(("redo", "rewrite"))]
+# The load does not reach the others, which test_rewrite.py and test_long_walks.py have.
+IN_SERVICE = [point for point in POINTS if not point.startswith(("redo", "rewrite", "let-go"))]
 assert IN_REDO and IN_SERVICE
 
 # The load alone fits in undo's reserve, so the file would neither grow nor shrink.

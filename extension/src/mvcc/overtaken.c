@@ -48,7 +48,7 @@ static bool sees_whole_page(ZView *view, Snapshot snapshot)
 
 void zovertaken_judge_page(ZView *view, Snapshot snapshot)
 {
-    ZAssert(zview_is_locked(view));
+    ZAssert(zview_is_readable(view));
     if (view->undo->kind != ZUNDO_LOGGED || PageIsNew(view->page))
         return;
     if (view->undo->space == NULL)

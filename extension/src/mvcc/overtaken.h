@@ -10,7 +10,7 @@
 
 extern void zovertaken_judge_page(ZView *view, Snapshot snapshot);
 
-/* Call before trusting what the locked page showed to an MVCC snapshot. */
+/* Call before trusting what the page showed to an MVCC snapshot. */
 static inline void zovertaken_check_page(ZView *view, Snapshot snapshot)
 {
     if (unlikely(snapshot->takenDuringRecovery))

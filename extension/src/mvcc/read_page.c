@@ -53,6 +53,15 @@ static bool restore_kept(ZView *view, ZLens *lens, ZRowSet *rows, ZOldPage *old)
     return true;
 }
 
+/* Before a walk that may unlock the page: which rows are visible will be known only afterwards. */
+static void report_all(ZView *view, const ZLens *wanted)
+{
+    for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(view->page); offset++)
+        if (zpage_has_row(view->page, offset) &&
+            (wanted->rows == NULL || zrowset_has(wanted->rows, offset)))
+            zserializable_report_read(view, wanted->snapshot, offset);
+}
+
 /*
  * Returns whether the page is due to be kept. SERIALIZABLE hears of the rows only if they are
  * `read`, and not merely kept.
@@ -78,13 +87,8 @@ static bool rebuild(ZView *view, const ZLens *wanted, bool read, ZOldPage *old)
             return false;
         ZHistory *history = zhistory_borrow(view, &lens);
 
-        /* Which rows are visible will be known only after the page was unlocked. */
-        for (OffsetNumber offset = FirstOffsetNumber; serializable && !zhistory_is_whole(history) &&
-                                                      offset <= PageGetMaxOffsetNumber(view->page);
-             offset++)
-            if (zpage_has_row(view->page, offset) && (!lens.rows || zrowset_has(lens.rows, offset)))
-                zserializable_report_read(view, snapshot, offset);
-
+        if (serializable && !zhistory_is_whole(history))
+            report_all(view, wanted);
         take_back(history, serializable, old);
         bool is_due = uses_kept && zold_page_charge(&history->walk);
 

@@ -3,6 +3,7 @@
  */
 #include "mvcc/view.h"
 
+#include "shared/stop.h"
 #include "undo/meta.h"
 
 #include "utils/memutils.h"
@@ -141,6 +142,7 @@ void zview_let_go(ZView *view)
     ZAssert(!view->keeps_lock);
     switch_to_copy(view, copy.data);
     zunlock_page(view->buffer);
+    zstop("let-go");
 }
 
 void zview_take_back(ZView *view)

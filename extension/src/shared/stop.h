@@ -7,6 +7,7 @@
  *     write                  a change and its undo are logged, and their buffers locked
  *     move                   a moving row is in its new place, and not yet deleted from the old
  *     overflow               a new overflow page is linked, and has no slot yet
+ *     let-go                 a long walk has unlocked the page, and goes on in a copy
  *     prune                  a page is compacted
  *     rollback               a page is rolled back, and the transaction's others may not be
  *     undo-extend            the undo file has grown, and nothing is on the new blocks
