@@ -51,12 +51,12 @@ typedef struct ZUndo {
     ZUndoRecord last;
     int last_full_recno;
 
-    /* By xid. A statement visits its row's page several times, and meets the same writers there. */
-    ZUndoHead heads[16];
-
     /* Temporary undo only. */
     BlockNumber temp_used; /* blocks 1 to this */
     ZXid temp_newest;
+
+    /* By xid. A statement visits its row's page several times, and meets the same writers there. */
+    ZUndoHead heads[16];
 
     /* The meta page, as last read. */
     uint32 lists_seen;
