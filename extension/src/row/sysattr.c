@@ -39,6 +39,17 @@ static bool find_in_history(ZView *view, OffsetNumber offset, uint64 as_of, ZEve
     return false;
 }
 
+/* A queued trigger may read a row that we have deleted or moved since. */
+static bool find_own_birth(ZView *view, OffsetNumber offset, uint64 as_of, ZEvent *found)
+{
+    ZOwnQuery own = {.offset = offset, .upto = as_of};
+
+    if (!zown_find(view, &own, found))
+        return false;
+    own.upto = found->change - 1;
+    return found->op <= ZOP_UPDATE || zown_find(view, &own, found);
+}
+
 /* Finds the change that made the version. */
 static bool find_birth(const ZOrigin *origin, ItemPointerData tid, bool own_only, ZEvent *found)
 {
@@ -52,14 +63,14 @@ static bool find_birth(const ZOrigin *origin, ItemPointerData tid, bool own_only
     }
 
     Relation rel = relation_open(origin->relid, NoLock);
-    ZOwnQuery own = {.offset = ItemPointerGetOffsetNumber(&tid), .upto = origin->as_of};
+    OffsetNumber offset = ItemPointerGetOffsetNumber(&tid);
     ZView view;
 
     zview_open(&view, rel, zundo_for(rel), ItemPointerGetBlockNumber(&tid), BUFFER_LOCK_SHARE,
                NULL);
-    bool known = zpage_has_row(view.page, own.offset) &&
-                 (own_only ? zown_find(&view, &own, found)
-                           : find_in_history(&view, own.offset, origin->as_of, found));
+    bool known = zpage_has_row(view.page, offset) &&
+                 (own_only ? find_own_birth(&view, offset, origin->as_of, found)
+                           : find_in_history(&view, offset, origin->as_of, found));
 
     zview_close(&view);
     relation_close(rel, NoLock);
@@ -105,7 +116,7 @@ static TransactionId baseline_xmin(const ZOrigin *origin, ItemPointerData tid)
     ZUndo *undo = zundo_for(rel);
     ZXid baseline = zxmin_baseline(undo, origin->relid);
     TransactionId xmin = (TransactionId)baseline;
-    ZOwnQuery own = {.offset = ItemPointerGetOffsetNumber(&tid), .upto = origin->as_of};
+    OffsetNumber offset = ItemPointerGetOffsetNumber(&tid);
 
     if (baseline >= zxid_widen(TransactionXmin)) {
         ZView view;
@@ -113,13 +124,13 @@ static TransactionId baseline_xmin(const ZOrigin *origin, ItemPointerData tid)
         ZXid writer;
 
         zview_open(&view, rel, undo, ItemPointerGetBlockNumber(&tid), BUFFER_LOCK_SHARE, NULL);
-        bool has_row = zpage_has_row(view.page, own.offset);
+        bool has_row = zpage_has_row(view.page, offset);
 
-        if (has_row && zown_find(&view, &own, &birth))
+        if (has_row && find_own_birth(&view, offset, origin->as_of, &birth))
             xmin = (TransactionId)birth.xid;
         /* Half a circle away, so that it matches no version that anyone will write. */
         else if (has_row &&
-                 (writer = find_early_writer(&view, own.offset, own.upto, baseline)) != 0)
+                 (writer = find_early_writer(&view, offset, origin->as_of, baseline)) != 0)
             xmin = Max((TransactionId)writer ^ ((TransactionId)1 << 31), FirstNormalTransactionId);
         zview_close(&view);
     }

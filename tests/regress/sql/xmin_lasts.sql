@@ -72,6 +72,24 @@ ROLLBACK;
 DELETE FROM page_4 RETURNING xmin = :'routed' AS same;
 DROP TABLE page, token;
 DROP FUNCTION say;
+-- A deferred trigger sees who made each version, and not who ended it.
+CREATE TABLE late (id int PRIMARY KEY, v int);
+CREATE FUNCTION maker() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  RAISE NOTICE '% by the top transaction: %', NEW, NEW.xmin = pg_current_xact_id()::xid;
+  RETURN NULL;
+END $$;
+CREATE CONSTRAINT TRIGGER maker AFTER INSERT OR UPDATE ON late INITIALLY DEFERRED
+  FOR EACH ROW EXECUTE FUNCTION maker();
+BEGIN;
+INSERT INTO late VALUES (1, 0), (2, 0);
+UPDATE late SET v = 1 WHERE id = 1;
+SAVEPOINT s;
+UPDATE late SET v = 2 WHERE id = 1;
+DELETE FROM late;
+COMMIT;
+DROP TABLE late;
+DROP FUNCTION maker;
 -- A policy may be its only reader.
 CREATE TABLE recent AS SELECT 1 AS id;
 VACUUM FULL recent;
