@@ -1,4 +1,4 @@
-"""SERIALIZABLE hears of every writer of the rows that an index scan passes without a walk."""
+"""SERIALIZABLE hears of every writer of the rows that a scan passes without a walk."""
 
 from contextlib import nullcontext
 
@@ -7,6 +7,7 @@ from psycopg2.errors import SerializationFailure
 
 from zheaptest.client import Client
 
+PLANS = ["seqscan", "indexscan", "bitmapscan"]
 FILL = "INSERT INTO shifts SELECT i, '' FROM generate_series({}, {}) i"
 SCAN = "SELECT shift, pad FROM shifts WHERE shift <= {} ORDER BY shift"
 
@@ -94,3 +95,22 @@ def test_the_inserter_into_a_line_pointer_that_is_freed_during_the_scan(
     assert len(reader.run("FETCH ALL c")) == 2899
     with pytest.raises(SerializationFailure):
         finish(reader)
+
+
+@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("level", ["READ COMMITTED", "SERIALIZABLE"])
+def test_a_writer_behind_the_one_that_ended_a_kept_version(database, other, level, plan):
+    reader, busy = Client(database), Client(database)
+    other.run(FILL.format(1, 10))
+    busy.run(
+        f"BEGIN ISOLATION LEVEL {level}",
+        "UPDATE shifts SET pad = pad || 'b' WHERE shift = 1;" * 300,
+    )
+    reader.run("TABLE shifts", *(f"SET enable_{kind} = {kind == plan}" for kind in PLANS))
+    reader.run("BEGIN ISOLATION LEVEL SERIALIZABLE", "SELECT 1")
+    busy.run("SELECT v FROM rota", "COMMIT")
+    write(other, "UPDATE shifts SET pad = 'x' WHERE shift = 1")
+    assert reader.run(SCAN.format(1)) == [(1, "")]
+    with pytest.raises(SerializationFailure):
+        finish(reader)
+    reader.close()

@@ -5,6 +5,7 @@
 
 #include "mvcc/own.h"
 #include "mvcc/serializable.h"
+#include "shared/levels.h"
 
 #include "access/subtrans.h"
 #include "common/hashfn.h"
@@ -97,13 +98,18 @@ static inline bool is_for(const Entry *entry, const ZView *view)
            entry->file == view->rel->rd_locator.relNumber;
 }
 
+static bool may_hide_writer(ZView *view, Snapshot snapshot)
+{
+    return zserializable_applies(view, snapshot) && zlevels_are_mixed(view->rel, snapshot);
+}
+
 /* Sets `*whole` if this very snapshot has kept it. */
 static Kept *find(ZView *view, Snapshot snapshot, bool *whole)
 {
     Entry *entry = zold_pages_in_use ? place_of(view) : NULL;
     Age age = entry && entry->kept && is_for(entry, view) ? age_of(snapshot) : AGE_UNKNOWN;
 
-    if (age == AGE_UNKNOWN)
+    if (age == AGE_UNKNOWN || may_hide_writer(view, snapshot))
         return NULL;
     *whole =
         age == AGE_SAME && entry->kept->epoch == epoch && !zserializable_applies(view, snapshot);
@@ -231,7 +237,8 @@ bool zold_page_add_cost(const ZWalk *walk)
 {
     ZView *view = walk->view;
 
-    if (view->undo->kind == ZUNDO_TEMP || zown_may_be_on(view))
+    if (view->undo->kind == ZUNDO_TEMP || zown_may_be_on(view) ||
+        may_hide_writer(view, walk->lens.snapshot))
         return false;
     if (sized_for != work_mem)
         start_over();

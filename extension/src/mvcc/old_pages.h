@@ -4,8 +4,8 @@
  * What a snapshot sees of other transactions never changes, so it pays for a busy page once. A
  * later snapshot may use a kept row too, while it misses the change that ended that version.
  *
- * SERIALIZABLE uses only such ended versions, and hears of who ended them. As on heap, it need not
- * hear of later writers.
+ * SERIALIZABLE uses only such ended versions, and hears of who ended them. It must hear of a later
+ * writer too if that is the row's first SERIALIZABLE one, so it uses none where levels are mixed.
  */
 #ifndef ZHEAP_MVCC_OLD_PAGES_H
 #define ZHEAP_MVCC_OLD_PAGES_H

@@ -7,6 +7,7 @@
 #include "mvcc/segments.h"
 #include "mvcc/skips.h"
 #include "page/patch.h"
+#include "shared/levels.h"
 #include "shared/stop.h"
 #include "wal/log.h"
 #include "wal/undo_file.h"
@@ -296,6 +297,8 @@ static void write_one(const ZWriter *writer, ZView *view, const ZWrite *write, i
         zlog_edit(&change);
         return;
     }
+    if (write->author == ZAUTHOR_SELF && write->op != ZOP_LOCK)
+        zlevels_note_writer(view->rel, writer->xid);
     if (clears_all_visible(view, write))
         visibilitymap_pin(view->rel, view->block, &change.map);
 

@@ -51,6 +51,8 @@ static void initialize(void)
     for (int i = 0; i < ZHEAP_SETTLED_FILES; i++) {
         pg_atomic_init_u64(&zheap_shmem->settled[i], 0);
         pg_atomic_init_u64(&zheap_shmem->freed[i], 0);
+        pg_atomic_init_u64(&zheap_shmem->levels[i].serializable, 0);
+        pg_atomic_init_u64(&zheap_shmem->levels[i].other, 0);
     }
     for (int i = 0; i < ZHEAP_PIN_LOCKS; i++)
         LWLockInitialize(&zheap_shmem->pin_locks[i].lock, zheap_shmem->tranche);

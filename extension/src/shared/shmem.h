@@ -41,6 +41,12 @@ typedef struct ZWorkerSeat {
     pg_atomic_uint32 pid;      /* set by the worker */
 } ZWorkerSeat;
 
+/* Bounds on the xids of a table's writers. See shared/levels.h. */
+typedef struct ZLevels {
+    pg_atomic_uint64 serializable;
+    pg_atomic_uint64 other;
+} ZLevels;
+
 typedef struct ZShmem {
     int tranche;
     dshash_table_handle hashes[ZHASH_COUNT];
@@ -55,6 +61,7 @@ typedef struct ZShmem {
     pg_atomic_uint64 settling_clock; /* these two are for shared/settling.c */
     pg_atomic_uint64 settled[ZHEAP_SETTLED_FILES];
     pg_atomic_uint64 freed[ZHEAP_SETTLED_FILES]; /* see shared/freed.h */
+    ZLevels levels[ZHEAP_SETTLED_FILES];
     LWLockPadded pin_locks[ZHEAP_PIN_LOCKS];
     ZWorkerSeat seats[FLEXIBLE_ARRAY_MEMBER];
 } ZShmem;
