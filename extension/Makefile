@@ -12,6 +12,10 @@ PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement
 CLEARING = -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign
 PG_CFLAGS += $(shell $(CC) -Werror $(CLEARING) -E -x c /dev/null > /dev/null 2>&1 && echo $(CLEARING))
 
+# A row passes through many small functions in different files. `make LTO=` does without this.
+LTO = $(shell $(CC) -Werror -flto=auto -shared -x c /dev/null -o /dev/null > /dev/null 2>&1 && echo -flto=auto)
+PG_CFLAGS += $(LTO)
+
 # The JIT can inline nothing that is only called through function pointers.
 override with_llvm = no
 
