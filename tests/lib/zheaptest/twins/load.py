@@ -134,8 +134,7 @@ class Cast:
         self.race.stop.set()
         # After a failure the actors may be stuck, until their server is removed.
         if error is None:
-            for actor in self.actors:
-                actor.join()
+            wait_until("the load has ended", lambda: not any(a.is_alive() for a in self.actors))
             self.raise_failures()
 
     def raise_failures(self) -> None:
