@@ -99,6 +99,17 @@ def test_statistics(cluster: Cluster, session: Session) -> None:
         FROM pg_class JOIN pg_stat_user_tables ON relid = oid WHERE oid = 't'::regclass""")
 
 
+def test_a_small_new_table_is_still_expected_to_grow(session: Session) -> None:
+    ams = ("heap", "zheap")
+    for am in ams:
+        session.run(f"CREATE TABLE {am} (id int PRIMARY KEY) USING {am}")
+        session.run(f"INSERT INTO {am} VALUES (1), (2), (3)")
+    wait_until("purge has come", lambda: figure(session, "zheap", "passes"))
+    settle(session)
+    heap, zheap = (session.value(f"EXPLAIN TABLE {am}").split(" rows=")[1] for am in ams)
+    assert zheap == heap
+
+
 def test_autovacuum_is_left_with_analyze(cluster: Cluster, session: Session) -> None:
     cluster.reload({"autovacuum": "on", "autovacuum_naptime": 1, "zheap.purge_delay": "1h"})
     session.run(WIDE, "DELETE FROM t WHERE id % 2 = 0", "SELECT pg_stat_force_next_flush()")

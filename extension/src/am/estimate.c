@@ -5,12 +5,13 @@
 
 #include "page/page.h"
 #include "row/options.h"
+#include "row/table.h"
 
 void zestimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *rows,
                     double *all_visible)
 {
     /* The guess for a new table is arbitrary, so let it be heap's, and give the same plans. */
-    if (rel->rd_rel->reltuples < 0 && RelationGetNumberOfBlocks(rel) < ZESTIMATE_MIN_BLOCKS) {
+    if (rel->rd_rel->reltuples < 0 && RelationGetNumberOfBlocks(rel) < ZTABLE_NEW_BLOCKS) {
         GetHeapamTableAmRoutine()->relation_estimate_size(rel, widths, pages, rows, all_visible);
         return;
     }

@@ -3,8 +3,8 @@
  */
 #include "hooks/planner.h"
 
-#include "am/estimate.h"
 #include "am/handler.h"
+#include "row/table.h"
 
 #include "access/table.h"
 #include "optimizer/plancat.h"
@@ -23,13 +23,13 @@ static void favour_indexes(PlannerInfo *root, Oid relid, bool inherits, RelOptIn
 {
     if (next_hook)
         next_hook(root, relid, inherits, info);
-    if (info->indexlist == NIL || info->pages >= ZESTIMATE_MIN_BLOCKS || info->tuples < FEW_ROWS ||
+    if (info->indexlist == NIL || info->pages >= ZTABLE_NEW_BLOCKS || info->tuples < FEW_ROWS ||
         !bms_is_member((int)info->relid, root->all_result_relids))
         return;
     Relation rel = table_open(relid, NoLock);
 
     if (zheap_is_table(rel))
-        info->pages = ZESTIMATE_MIN_BLOCKS;
+        info->pages = ZTABLE_NEW_BLOCKS;
     table_close(rel, NoLock);
 }
 

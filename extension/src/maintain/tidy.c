@@ -4,6 +4,7 @@
 #include "maintain/tidy.h"
 
 #include "maintain/truncate.h"
+#include "row/table.h"
 
 #include "access/multixact.h"
 #include "catalog/pg_am.h"
@@ -73,6 +74,9 @@ static void update_catalog(ZCleaning *cleaning, ZPurgeStatus *status, BlockNumbe
                     (nblocks > 0 && is_notable((double)status->rows_changed, rows));
     BlockNumber all_visible;
 
+    /* The planner expects a new table to grow. Only ANALYZE ends that, as on heap. */
+    if (rows < 0 && nblocks < ZTABLE_NEW_BLOCKS)
+        return;
     visibilitymap_count(cleaning->rel, &all_visible, NULL);
     if (recounts) {
         pages = nblocks;

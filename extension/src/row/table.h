@@ -10,6 +10,9 @@
 #include "commands/trigger.h"
 #include "utils/fmgroids.h"
 
+/* The planner takes a heap table that was never vacuumed to have at least so many. */
+#define ZTABLE_NEW_BLOCKS 10
+
 /* Why a change to a column matters. */
 #define ZCOLUMN_INDEXED 0x01
 #define ZCOLUMN_SUMMARIZED 0x02 /* in an index that only knows blocks, such as BRIN */
