@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from zheaptest.farm import Farm
+from zheaptest.scans import SCANS, only_scan
 from zheaptest.session import SERIALIZATION
 from zheaptest.stops import StopPoint
 
@@ -10,11 +11,6 @@ TABLE = """
     CREATE TABLE t (k int PRIMARY KEY, v int) USING zheap;
     INSERT INTO t SELECT k, 0 FROM generate_series(1, 10) k"""
 CHURN = "DO $$ BEGIN FOR i IN 1..3000 LOOP UPDATE t SET v = v + 1 WHERE k = 1; END LOOP; END $$"
-PLANS = ["seqscan", "indexscan", "bitmapscan"]
-
-
-def only(plan: str) -> str:
-    return "; ".join(f"SET enable_{kind} = {kind == plan}" for kind in PLANS)
 
 
 def test_on_a_standby(farm: Farm) -> None:
@@ -22,9 +18,9 @@ def test_on_a_standby(farm: Farm) -> None:
     writer = primary.session()
     writer.run(TABLE)
     standby = farm.standby(primary, "standby", hot_standby_feedback="on")
-    readers = {plan: standby.session() for plan in PLANS}
+    readers = {plan: standby.session() for plan in SCANS}
     for plan, reader in readers.items():
-        reader.run(only(plan), "BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT 1")
+        reader.run(only_scan(plan), "BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT 1")
     writer.run(CHURN)
     standby.catch_up_with(primary)
     for reader in readers.values():
@@ -42,8 +38,8 @@ def test_write_skew_while_the_page_is_unlocked(farm: Farm) -> None:
     busy.run("BEGIN", "UPDATE t SET v = 1 WHERE k = 2", CHURN)
     reader.run("TABLE t", "COMMIT")
 
-    reader.run(only("bitmapscan"), "BEGIN ISOLATION LEVEL SERIALIZABLE")
-    writer.run(only("indexscan"), "BEGIN ISOLATION LEVEL SERIALIZABLE")
+    reader.run(only_scan("bitmapscan"), "BEGIN ISOLATION LEVEL SERIALIZABLE")
+    writer.run(only_scan("indexscan"), "BEGIN ISOLATION LEVEL SERIALIZABLE")
     assert writer.value("SELECT v FROM t WHERE k = 4") == 0
     with ThreadPoolExecutor() as pool, StopPoint(server, "let-go").held() as stop:
         read = pool.submit(reader.value, "SELECT sum(v) FROM t WHERE k <= 3")

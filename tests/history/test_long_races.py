@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
 from zheaptest.environment import first_seed, variable
+from zheaptest.scans import SCANS, only_scan
 from zheaptest.session import DEADLOCK, LOCKED, SERIALIZATION, Interrupted, Session
 
 ROWS = 400
@@ -37,12 +38,10 @@ BEGIN
     UPDATE h SET v = v + n, pad = repeat('x', (v + n::int) % 7)
     FROM (SELECT m, count(*) FROM unnest(met) m GROUP BY m) s (m, n) WHERE id = m;
 END $$"""
-PLANS = ["seqscan", "indexscan", "bitmapscan"]
 
 
 def plan(chance):
-    chosen = chance.choice(PLANS)
-    return "; ".join(f"SET LOCAL enable_{kind} = {kind == chosen}" for kind in PLANS)
+    return only_scan(chance.choice(SCANS), "LOCAL")
 
 
 def some_rows(chance):

@@ -6,8 +6,8 @@ import pytest
 from psycopg2.errors import SerializationFailure
 
 from zheaptest.client import Client
+from zheaptest.scans import SCANS, only_scan
 
-PLANS = ["seqscan", "indexscan", "bitmapscan"]
 FILL = "INSERT INTO shifts SELECT i, '' FROM generate_series({}, {}) i"
 SCAN = "SELECT shift, pad FROM shifts WHERE shift <= {} ORDER BY shift"
 
@@ -97,7 +97,7 @@ def test_the_inserter_into_a_line_pointer_that_is_freed_during_the_scan(
         finish(reader)
 
 
-@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("plan", SCANS)
 @pytest.mark.parametrize("level", ["READ COMMITTED", "SERIALIZABLE"])
 def test_a_writer_behind_the_one_that_ended_a_kept_version(database, other, level, plan):
     reader, busy = Client(database), Client(database)
@@ -106,7 +106,7 @@ def test_a_writer_behind_the_one_that_ended_a_kept_version(database, other, leve
         f"BEGIN ISOLATION LEVEL {level}",
         "UPDATE shifts SET pad = pad || 'b' WHERE shift = 1;" * 300,
     )
-    reader.run("TABLE shifts", *(f"SET enable_{kind} = {kind == plan}" for kind in PLANS))
+    reader.run("TABLE shifts", only_scan(plan))
     reader.run("BEGIN ISOLATION LEVEL SERIALIZABLE", "SELECT 1")
     busy.run("SELECT v FROM rota", "COMMIT")
     write(other, "UPDATE shifts SET pad = 'x' WHERE shift = 1")
