@@ -17,7 +17,9 @@ from zheaptest.report import Report
 from zheaptest.server import create_database
 
 # The least TPS, as a ratio to heap's.
-GOALS = {"tpcc": 1.05, "oltp_read_write": 1.0, "oltp_insert": 1.0, "oltp_update_index": 1.0}
+GOALS = {"tpcc": 1.05, "oltp_read_write": 1.0, "oltp_insert": 1.0, "oltp_update_index": 1.1}
+# The goal of these is for the time after a checkpoint, when each page that changes is logged whole.
+AFTER_CHECKPOINT = {"oltp_update_index"}
 SHOWN = {TPS: ("TPS", 1), CPU: ("processor µs/transaction", 1e6), WAL: ("WAL bytes/transaction", 1)}
 
 
@@ -81,6 +83,8 @@ class Load:
         client = Client(am)
         position = "SELECT (pg_current_wal_insert_lsn() - '0/0')::float8"
         options = (f"--threads={clients}", f"--time={duration}", f"--rand-seed={seed}")
+        if self.name in AFTER_CHECKPOINT:
+            client.run("CHECKPOINT")
         before = sizes(client)
         wal, cpu = client.value(position), server_seconds()
         output = self.sysbench(am, "run", *options)
