@@ -177,18 +177,20 @@ GRANT SELECT ON zheap.stat_undo_sessions, zheap.stat_rollback_blockers, zheap.st
 
 -- Self-tuning
 
-CREATE FUNCTION zheap.stat_get_tuning(OUT relid oid, OUT room_bytes integer, OUT trans_slots integer)
+CREATE FUNCTION zheap.stat_get_tuning(
+  OUT relid oid, OUT room_bytes integer, OUT trans_slots integer, OUT rows_spread bigint)
   RETURNS SETOF record
   AS 'MODULE_PATHNAME', 'zheap_stat_get_tuning' LANGUAGE C;
 
 CREATE VIEW zheap.stat_tuning AS
   SELECT c.oid AS relid, n.nspname AS schemaname, c.relname,
          CASE WHEN zheap.stat_get_option(c.reloptions, 'fillfactor') IS NULL THEN t.room_bytes END AS room_bytes,
-         CASE WHEN zheap.stat_get_option(c.reloptions, 'trans_slots') IS NULL THEN t.trans_slots END AS trans_slots
+         CASE WHEN zheap.stat_get_option(c.reloptions, 'trans_slots') IS NULL THEN t.trans_slots END AS trans_slots,
+         t.rows_spread
   FROM zheap.stat_get_tuning() t
   JOIN pg_catalog.pg_class c ON c.oid = t.relid
   JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace;
-COMMENT ON VIEW zheap.stat_tuning IS 'the room and the slots that each zheap table has chosen for its new pages';
+COMMENT ON VIEW zheap.stat_tuning IS 'the room and the slots that each zheap table has chosen for its new pages, and the rows that it has spread';
 
 REVOKE ALL ON FUNCTION zheap.stat_get_tuning FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION zheap.stat_get_tuning TO pg_monitor;

@@ -220,6 +220,15 @@ typedef bool TU_UpdateIndexes;
     ResolveRecoveryConflictWithSnapshot(xid, false, locator)
 #endif
 
+#if PG_VERSION_NUM < 160000
+#define compat_count_io_hit() ((void)0)
+#elif PG_VERSION_NUM < 180000
+#define compat_count_io_hit() pgstat_count_io_op(IOOBJECT_RELATION, IOCONTEXT_NORMAL, IOOP_HIT)
+#else
+#define compat_count_io_hit()                                                                      \
+    pgstat_count_io_op(IOOBJECT_RELATION, IOCONTEXT_NORMAL, IOOP_HIT, 1, 0)
+#endif
+
 #if PG_VERSION_NUM < 180000
 #define compat_try_lock_tuple ConditionalLockTuple
 #define compat_try_wait_xact ConditionalXactLockTableWait

@@ -5,6 +5,7 @@
 #include "exec/statement.h"
 #include "index/entries.h"
 #include "index/hints.h"
+#include "index/lookahead.h"
 #include "mvcc/gone.h"
 #include "mvcc/loss.h"
 #include "row/fetch.h"
@@ -17,13 +18,19 @@
 /* So many marked entries are about a leaf that every later scan from there must pass. */
 #define KILLS_PER_HURRY 512
 
-/* After so many visits in a row, a copy of the page costs less than more visits. */
-#define VISITS_TO_COPY 8
+/*
+ * After so many visits in a row, a copy of the page costs less than more visits, each of which
+ * waits for memory. It takes fewer if the last copy has served so many rows.
+ */
+#define VISITS_TO_COPY 4
+#define VISITS_TO_COPY_AGAIN 2
+#define WELL_USED 8
 
 /* A page with no change that the snapshot misses. It cannot see later ones, so the copy holds. */
 typedef struct QuietPage {
     Snapshot snapshot;
     CommandId cid;
+    uint32 uses;
     ZView view;
     PGAlignedBlock copy;
 } QuietPage;
@@ -37,6 +44,7 @@ typedef struct ZIndexFetch {
     BlockNumber block; /* of the last visits */
     uint32 visits;
     QuietPage *quiet;
+    ZLookahead ahead;
 
     /* Looked up at the first row that has generations. Until then it counts as not versioned. */
     bool knows_index;
@@ -157,13 +165,27 @@ static bool fetch_generation(ZView *view, const ZIndexShape *index, ItemPointerD
     return true;
 }
 
+/* Most scans want one row, so the first page is read without a look ahead. */
+static inline void pin_page(ZIndexFetch *fetch, ItemPointerData tid, IndexScanDesc scan)
+{
+    BlockNumber block = ItemPointerGetBlockNumber(&tid);
+
+    if (BufferIsValid(fetch->buffer) && BufferGetBlockNumber(fetch->buffer) != block &&
+        scan != NULL)
+        zlookahead_advance(&fetch->ahead, scan);
+    fetch->buffer = zbuffer_switch(fetch->buffer, fetch->base.rel, block, InvalidBuffer);
+    __builtin_prefetch(PageGetItemId(BufferGetPage(fetch->buffer), tid.ip_posid));
+}
+
 static void note_visit(ZIndexFetch *fetch, const ZView *view, Snapshot snapshot)
 {
     fetch->visits = fetch->block == view->block ? fetch->visits + 1 : 1;
     fetch->block = view->block;
-    if (likely(fetch->visits != VISITS_TO_COPY) || !view->quiet ||
+    bool has_paid = fetch->quiet != NULL && fetch->quiet->uses >= WELL_USED;
+
+    if (likely(fetch->visits != (has_paid ? VISITS_TO_COPY_AGAIN : VISITS_TO_COPY)) ||
         snapshot->snapshot_type != SNAPSHOT_MVCC || snapshot->takenDuringRecovery ||
-        IsolationIsSerializable())
+        IsolationIsSerializable() || !zread_misses_nothing(view, snapshot))
         return;
     if (fetch->quiet == NULL)
         fetch->quiet = MemoryContextAlloc(GetMemoryChunkContext(fetch), sizeof(QuietPage));
@@ -171,6 +193,7 @@ static void note_visit(ZIndexFetch *fetch, const ZView *view, Snapshot snapshot)
 
     quiet->snapshot = snapshot;
     quiet->cid = snapshot->curcid;
+    quiet->uses = 0;
     quiet->view = (ZView){.rel = view->rel,
                           .block = view->block,
                           .is_copy = true,
@@ -195,6 +218,7 @@ static inline bool fetch_from_copy(ZIndexFetch *fetch, ItemPointerData entry, Sn
 
     if (zrow_is_deleted(version.row) || generation != zentry_generation(entry))
         return false;
+    fetch->quiet->uses++;
     zfetch_store_scanned(view->rel, tid, version, slot);
     return true;
 }
@@ -244,10 +268,10 @@ static bool index_fetch_tuple(IndexFetchTableData *base, ItemPointer entry, Snap
         zlookups_note(lookups, base->rel, tid, snapshot, true);
         return true;
     }
-    fetch->buffer =
-        zbuffer_switch(fetch->buffer, base->rel, ItemPointerGetBlockNumber(&tid), InvalidBuffer);
+    pin_page(fetch, tid, asking_scan(fetch, entry, call_again));
     lookups->scanned = fetch->buffer;
     zview_lock(&view, base->rel, fetch->undo, fetch->buffer, BUFFER_LOCK_SHARE);
+    zpage_prefetch_row(view.page, tid.ip_posid);
     if (zgone_has_locked(&fetch->gone, &view, snapshot, tid.ip_posid)) {
         zview_unlock(&view);
         return false;

@@ -166,6 +166,7 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
     ZTarget *target = ztarget_of(&statement->targets, statement->query, rel, &spare);
 
     zupdate_begin(&update, rel, slot, &grip.tid, &columns);
+    update.spread = zspread_plan(&writer);
     grip.choose_mode = zupdate_compare;
     grip.state = &update;
     TM_Result result = zgrip_take(&writer, &grip);
@@ -181,7 +182,7 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
         return refuse(&grip, result, failure);
     }
 
-    zupdate_judge(&update, &grip, rel->trigdesc != NULL ? &target->triggers : NULL);
+    zupdate_judge(&writer, &update, &grip, rel->trigdesc != NULL ? &target->triggers : NULL);
     ZImage version = zrow_image(grip.version.row);
     bool may_toast = !ztoast_is_trivial(image) || zimage_has_external(version);
     bool compares = update.outcome == ZCOUNT_IN_PLACE && (update.changed & ZCOLUMN_COMPUTED);

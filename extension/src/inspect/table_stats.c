@@ -115,6 +115,7 @@ static void emit_tuning(ZResult *result, const ZTableTotals *totals)
     zresult_add(result, ObjectIdGetDatum(totals->relid));
     zresult_add(result, Int32GetDatum(needs.room));
     zresult_add(result, Int32GetDatum(needs.slots));
+    zresult_add(result, UInt64GetDatum(totals->values[ZCOUNT_MOVED_SPREAD]));
     zresult_emit(result);
 }
 

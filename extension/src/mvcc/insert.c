@@ -96,7 +96,7 @@ static void lock_page_with_room(const ZWriter *writer, const ZInsert *insert, Si
 {
     Relation rel = writer->rel;
     Size wanted = wanted_space(writer, need);
-    BlockNumber block = first_candidate(rel, insert, wanted);
+    BlockNumber block = insert->block ? *insert->block : first_candidate(rel, insert, wanted);
 
     for (int busy = 0;;) {
         zview_lock(view, rel, writer->undo, pin_page(writer, insert, block), BUFFER_LOCK_EXCLUSIVE);

@@ -13,7 +13,8 @@ typedef struct ZInsert {
     const ZImage *images;
     ItemPointerData *tids; /* the result */
     int count;
-    uint32 token; /* of a speculative insert; else 0 */
+    uint32 token;             /* of a speculative insert; else 0 */
+    const BlockNumber *block; /* to try first, InvalidBlockNumber being a new one; or NULL */
     bool skip_fsm;
     bool decoded; /* logical decoding reads the rows from their own records */
     bool frozen;  /* visible to all, and without undo */

@@ -172,12 +172,13 @@ static void pass_on_locks(const ZWriter *writer, List *lockers, ItemPointer tid)
  * Only one table page may be locked at a time, so the new row gets the old one's locks afterwards.
  * Nobody is missed: whoever comes to the old row after its delete follows the move, and locks both.
  */
-void zmodify_move(const ZWriter *writer, ZGrip *grip, ZImage image, ItemPointer new_tid)
+void zmodify_move(const ZWriter *writer, ZGrip *grip, ZImage image, const BlockNumber *block,
+                  ItemPointer new_tid)
 {
     ZAssert(zview_is_writable(&grip->view));
-    if (!zinsert_here(writer, &grip->view, image, new_tid)) {
+    if (block != NULL || !zinsert_here(writer, &grip->view, image, new_tid)) {
         zmodify_pause(writer, grip);
-        zinsert(writer, &(ZInsert){.images = &image, .tids = new_tid, .count = 1});
+        zinsert(writer, &(ZInsert){.images = &image, .tids = new_tid, .count = 1, .block = block});
         zstop("move");
         zmodify_resume(writer, grip);
     }

@@ -15,8 +15,10 @@ extern void zmodify_delete(const ZWriter *writer, ZGrip *grip, const ItemPointer
 /* Returns false if the row, or its undo, does not fit. */
 extern bool zmodify_in_place(const ZWriter *writer, ZGrip *grip, ZImage image);
 
-/* Deletes the row and inserts `image`, with the locks of others. Releases the grip. */
-extern void zmodify_move(const ZWriter *writer, ZGrip *grip, ZImage image, ItemPointer new_tid);
+/* Deletes the row and inserts `image`, with the locks of others. Releases the grip. The row keeps
+ * to its page if it can, unless `block` names another, as in ZInsert. */
+extern void zmodify_move(const ZWriter *writer, ZGrip *grip, ZImage image, const BlockNumber *block,
+                         ItemPointer new_tid);
 
 /*
  * How many writes, from the first, need no grip: `lens` misses no change to their rows, and no lock

@@ -26,6 +26,18 @@ ZVersion zread_newest(ZView *view, OffsetNumber offset)
     return (ZVersion){zview_row(view, offset), zpage_tail(view->page)->changes};
 }
 
+/* Whoever sees a slot's occupant sees all earlier ones. */
+bool zread_misses_nothing(const ZView *view, Snapshot snapshot)
+{
+    ZAssert(snapshot->snapshot_type == SNAPSHOT_MVCC && !snapshot->takenDuringRecovery);
+    for (const ZViewSlot *slot = view->slots; slot < view->slots + view->nslots; slot++)
+        if (slot->status != ZXID_FROZEN &&
+            (slot->status != ZXID_COMMITTED ||
+             XidInMVCCSnapshot((TransactionId)slot->link.xid, snapshot)))
+            return false;
+    return view->lost_overflow == 0;
+}
+
 static inline void make_private(ZRow *row)
 {
     if (row->data != row_copy.data)

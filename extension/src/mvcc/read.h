@@ -16,7 +16,10 @@ typedef struct ZVersion {
 /* The row as the page has it. */
 extern ZVersion zread_newest(ZView *view, OffsetNumber offset);
 
-/* The same for a history's row, before any of its events is asked for. */
+/* Whether the snapshot is known to see every change to the page. Ask after reading a row of it. */
+extern bool zread_misses_nothing(const ZView *view, Snapshot snapshot);
+
+/* A history's row as the page has it, before any of its events is asked for. */
 extern ZVersion zread_start(const ZHistory *history);
 
 /* Takes the history's next event back. */

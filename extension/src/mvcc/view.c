@@ -112,10 +112,7 @@ void zview_lock(ZView *view, Relation rel, ZUndo *undo, Buffer buffer, int mode)
     view->page = BufferGetPage(buffer);
     view->mode = mode;
     view->has_lent_history = view->is_copy = view->is_stale = view->keeps_lock = false;
-    /* Both ends of a page are read next, and a cold page should not cost two waits for memory. */
-    __builtin_prefetch(view->page);
-    __builtin_prefetch(view->page + BLCKSZ - 1);
-    __builtin_prefetch(view->page + BLCKSZ - 1 - PG_CACHE_LINE_SIZE / 2);
+    zpage_prefetch_ends(view->page);
     zlock_page(buffer, mode, ZRANK_TABLE_PAGE);
 
     const char *problem = zpage_problem(view->page);

@@ -130,6 +130,27 @@ static inline ZRow zpage_row(Page page, OffsetNumber offset)
     return (ZRow){page + ItemIdGetOffset(item), ItemIdGetLength(item)};
 }
 
+#define ZCACHE_LINE ((Size)PG_CACHE_LINE_SIZE / 2) /* the server allows for the longest */
+
+/* Every visit reads both ends of a page, and a cold one should not cost two waits for memory. */
+static inline void zpage_prefetch_ends(Page page)
+{
+    __builtin_prefetch(page);
+    __builtin_prefetch(page + BLCKSZ - 1);
+    __builtin_prefetch(page + BLCKSZ - 1 - ZCACHE_LINE);
+}
+
+/* A row's header is read before its values. This makes one wait for memory of the two. */
+static inline void zpage_prefetch_row(Page page, OffsetNumber offset)
+{
+    if (!zpage_has_row(page, offset))
+        return;
+    ZRow row = zpage_row(page, offset);
+
+    for (Size at = 0; at < Min(row.space, 8 * ZCACHE_LINE) + ZCACHE_LINE - 1; at += ZCACHE_LINE)
+        __builtin_prefetch(row.data + Min(at, row.space - 1));
+}
+
 /* Whether the row at a normal line pointer can be accessed without leaving the page. */
 static inline bool zpage_row_is_sound(Page page, OffsetNumber offset)
 {

@@ -108,7 +108,7 @@ static ZCounter judge_triggers(ZUpdate *update, ZGrip *grip, ZTriggerPlan *trigg
  * A batched update does not come here: it joins only if no column with a role changes, and the
  * table has no trigger. Any other kind of reason needs a test of its own in zchange_batch_update.
  */
-void zupdate_judge(ZUpdate *update, ZGrip *grip, ZTriggerPlan *triggers)
+void zupdate_judge(const ZWriter *writer, ZUpdate *update, ZGrip *grip, ZTriggerPlan *triggers)
 {
     ZAssert(zview_is_writable(&grip->view));
     update->outcome = ZCOUNT_IN_PLACE;
@@ -122,6 +122,8 @@ void zupdate_judge(ZUpdate *update, ZGrip *grip, ZTriggerPlan *triggers)
         update->outcome = ZCOUNT_MOVED_TRIGGER;
     else if (triggers != NULL)
         update->outcome = judge_triggers(update, grip, triggers);
+    if (update->outcome == ZCOUNT_IN_PLACE && zspread_judge(writer, &grip->view, &update->spread))
+        update->outcome = ZCOUNT_MOVED_SPREAD;
 }
 
 ZImage zupdate_dress(const ZWriter *writer, ZImage image, ZImage old, const ZColumnSet *keys)
@@ -182,7 +184,9 @@ void zupdate_place(const ZWriter *writer, ZUpdate *update, ZGrip *grip, ZImage i
         bool keeps = TransactionIdIsValid(trailer.xmin) || zxmin_is_kept(writer->undo, writer->rel);
         ZImage moved = keeps ? zinsert_with_xmin(image, (TransactionId)writer->xid) : image;
 
-        zmodify_move(writer, grip, moved, new_tid);
+        zmodify_move(writer, grip, moved,
+                     update->outcome == ZCOUNT_MOVED_SPREAD ? &update->spread.block : NULL,
+                     new_tid);
         if (keeps)
             pfree(unconstify(char *, moved.data));
     }

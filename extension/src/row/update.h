@@ -5,6 +5,7 @@
 #define ZHEAP_ROW_UPDATE_H
 
 #include "mvcc/grip.h"
+#include "mvcc/spread.h"
 #include "page/trailer.h"
 #include "row/table.h"
 
@@ -26,6 +27,7 @@ typedef struct ZUpdate {
     TupleTableSlot *new_row;
     const ItemPointerData *tid; /* of the old row, for reporting damage */
     const ZColumns *columns;
+    ZSpread spread; /* from zspread_plan, for zupdate_judge */
 
     /* Found by zupdate_compare. */
     uint8 changed;      /* the roles of the columns that change */
@@ -57,7 +59,8 @@ static inline void zupdate_begin(ZUpdate *update, Relation rel, TupleTableSlot *
 extern LockTupleMode zupdate_compare(void *state, ZImage version);
 
 /* Finds the reasons to move a gripped row that take no user's code. `triggers` may be NULL. */
-extern void zupdate_judge(ZUpdate *update, ZGrip *grip, ZTriggerPlan *triggers);
+extern void zupdate_judge(const ZWriter *writer, ZUpdate *update, ZGrip *grip,
+                          ZTriggerPlan *triggers);
 
 /*
  * What replaces `old` in place: a bare image, with the generations and xmin that it needs. `keys`

@@ -98,25 +98,34 @@ static void add_evidence(ZEvidence *evidence, pg_atomic_uint64 *values)
     evidence->inflow.growth += (double)(int64)pg_atomic_read_u64(&values[ZCOUNT_KEPT_GROWTH]);
     evidence->growth_steps += (double)pg_atomic_read_u64(&values[ZCOUNT_GROWN]);
     evidence->step_bytes += (double)pg_atomic_read_u64(&values[ZCOUNT_GROWTH_BYTES]);
+    evidence->updates_in_place += (double)pg_atomic_read_u64(&values[ZCOUNT_IN_PLACE]);
     evidence->claims += pg_atomic_read_u64(&values[ZCOUNT_CLAIMS]);
     for (int i = 0; i < ZTUNING_NEW_SLOTS; i++)
         evidence->writers[i] += pg_atomic_read_u64(&values[ZCOUNT_WRITERS + i]);
 }
 
-void zcounters_tune(Oid relid, double known_rows)
+ZEvidence zcounters_evidence(Oid relid)
 {
-    ZEvidence evidence = {.known_rows = known_rows};
-    ZCounters *entry;
+    ZEvidence evidence = {0};
 
     zcounters_flush();
     for (int shard = 0; shard < SHARDS; shard++) {
-        entry = dshash_find(table(), &(ZSharedKey){MyDatabaseId, relid, shard}, false);
+        ZCounters *entry = dshash_find(table(), &(ZSharedKey){MyDatabaseId, relid, shard}, false);
+
         if (entry != NULL) {
             add_evidence(&evidence, entry->values);
             dshash_release_lock(table(), entry);
         }
     }
-    entry = lock_shard(MyDatabaseId, relid, 0, NULL);
+    return evidence;
+}
+
+void zcounters_tune(Oid relid, double known_rows)
+{
+    ZEvidence evidence = zcounters_evidence(relid);
+    ZCounters *entry = lock_shard(MyDatabaseId, relid, 0, NULL);
+
+    evidence.known_rows = known_rows;
     ztuning_revise(&entry->tuning, &evidence);
     dshash_release_lock(table(), entry);
 }

@@ -20,6 +20,7 @@ typedef enum ZCounter {
     ZCOUNT_MOVED_INDEX,
     ZCOUNT_MOVED_FOREIGN_KEY,
     ZCOUNT_MOVED_TRIGGER,
+    ZCOUNT_MOVED_SPREAD,
     ZCOUNT_GROWN,
     ZCOUNT_GROWTH_BYTES,
     ZCOUNT_INSERTED,
@@ -126,7 +127,9 @@ extern ZCounters *zcounters_for(Oid relid, bool *created);
 /* The same for the table's tuning, which all shards share. */
 extern ZTuning *zcounters_tuning(Oid relid);
 
-/* Revises that from the counts so far. */
+extern ZEvidence zcounters_evidence(Oid relid);
+
+/* Revises the tuning from the counts so far. */
 extern void zcounters_tune(Oid relid, double known_rows);
 
 /* These need no lock on the table. */

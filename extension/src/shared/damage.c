@@ -56,17 +56,6 @@ Buffer zbuffer_read(Relation rel, BlockNumber block, BufferAccessStrategy strate
     return buffer;
 }
 
-Buffer zbuffer_reread(Relation rel, BlockNumber block, Buffer hint)
-{
-    /* A temporary table and a permanent one may have the same file number. */
-    if (hint <= InvalidBuffer || RelationUsesLocalBuffers(rel) ||
-        !ReadRecentBuffer(rel->rd_locator, MAIN_FORKNUM, block, hint))
-        return zbuffer_read(rel, block, NULL);
-    pgstat_count_buffer_read(rel);
-    pgstat_count_buffer_hit(rel);
-    return hint;
-}
-
 Buffer zbuffer_next(Relation rel, ReadStream *stream, void **data)
 {
     Read read = {rel, InvalidBlockNumber};

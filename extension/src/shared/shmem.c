@@ -3,6 +3,7 @@
  */
 #include "shared/shmem.h"
 
+#include "shared/buffer_map.h"
 #include "shared/key_log.h"
 #include "shared/sessions.h"
 #include "shared/settings.h"
@@ -32,7 +33,7 @@ static void request_memory(void)
     if (next_request_hook)
         next_request_hook();
     RequestAddinShmemSpace(CACHELINEALIGN(control_size()) + CACHELINEALIGN(FIXED_AREA_SIZE) +
-                           zsessions_size() + zkey_log_size());
+                           zsessions_size() + zkey_log_size() + zbuffer_map_size());
 }
 
 static void initialize(void)
@@ -80,6 +81,7 @@ static void start_memory(void)
     if (!found)
         initialize();
     zsessions_attach();
+    zbuffer_map_attach();
     zkey_log_attach(zheap_shmem->tranche);
     LWLockRelease(AddinShmemInitLock);
     LWLockRegisterTranche(zheap_shmem->tranche, "zheap");

@@ -21,6 +21,7 @@ typedef struct ZEvidence {
     double known_rows;   /* by the planner; the counters may be younger than the table */
     double growth_steps; /* updates that lengthened a row */
     double step_bytes;   /* by so much in all */
+    double updates_in_place;
     uint64 claims;
     uint64 writers[ZTUNING_NEW_SLOTS]; /* the claims that made 1, 2, ... live writers */
 } ZEvidence;

@@ -7,7 +7,7 @@
 #ifndef ZHEAP_UNDO_READER_H
 #define ZHEAP_UNDO_READER_H
 
-#include "shared/damage.h"
+#include "shared/reread.h"
 #include "undo/overflow.h"
 #include "undo/store.h"
 

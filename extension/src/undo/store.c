@@ -3,10 +3,10 @@
  */
 #include "undo/store.h"
 
-#include "shared/damage.h"
 #include "shared/dbstats.h"
 #include "shared/method.h"
 #include "shared/persist.h"
+#include "shared/reread.h"
 #include "shared/sessions.h"
 #include "undo/meta.h"
 #include "undo/tables.h"
