@@ -6,7 +6,7 @@ import pytest
 
 from zheaptest.cluster import Cluster
 from zheaptest.farm import Farm
-from zheaptest.purging import await_state, figure, put_off, require_spotless, settle
+from zheaptest.purging import await_state, entries, figure, put_off, require_spotless, settle
 from zheaptest.session import Session
 from zheaptest.waiting import wait_until
 
@@ -301,3 +301,16 @@ def test_a_standby_with_feedback(farm: Farm, cluster: Cluster, session: Session,
     reader.run("COMMIT")
     settle(session)
     require_spotless(session, "t")
+
+
+def test_a_fast_queue_waits_for_neither_the_naptime_nor_the_delay(cluster, session):
+    session.run("CREATE TABLE jobs (id int PRIMARY KEY)")
+    session.run("INSERT INTO jobs SELECT generate_series(1, 10001)")
+    settle(session)
+    # Its undo keeps the worker from leaving.
+    holder = cluster.session()
+    holder.run("BEGIN", "DELETE FROM jobs WHERE id <= 10000")
+    cluster.reload({"zheap.worker_naptime": "40s", "zheap.purge_delay": "400s"})
+    holder.run("COMMIT")
+    assert session.value("SELECT min(id) FROM jobs") == 10001
+    wait_until("the purge", lambda: entries(session, "jobs_pkey") == 1, seconds=30)

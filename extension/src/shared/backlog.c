@@ -10,6 +10,10 @@
 /* Work that has waited so much longer than it should is left to autovacuum as well. */
 #define PATIENCE_MS 60000
 
+/* Each hurry stands for about one dead leaf, which every scan of a fast queue must pass. */
+#define HURRIES_TO_RUSH 4
+#define RUSH_HASTE (10 * ZPURGE_MOST_HASTE)
+
 static dshash_table *table(void)
 {
     return zshmem_hash(ZHASH_BACKLOG, sizeof(ZBacklog));
@@ -42,8 +46,13 @@ void zbacklog_hurry(Oid relid)
 
     if (entry == NULL)
         return;
-    entry->is_hurried = true;
+    bool begins_rush = ++entry->hurries == HURRIES_TO_RUSH;
+
     dshash_release_lock(table(), entry);
+    /* Purge takes only what is below the mark, which the worker raises. It calls the purger in
+     * turn. */
+    if (begins_rush)
+        zshmem_call(ZSEAT_WORKER);
 }
 
 TimestampTz zbacklog_take(Oid relid)
@@ -52,7 +61,7 @@ TimestampTz zbacklog_take(Oid relid)
     TimestampTz noted = entry->noted;
 
     entry->noted = 0;
-    entry->is_hurried = false;
+    entry->hurries = 0;
     dshash_release_lock(table(), entry);
     return noted;
 }
@@ -99,8 +108,10 @@ void zbacklog_publish(Oid relid, const ZPurgeStatus *status, const ZPurgeWork *w
 TimestampTz zbacklog_turn_time(const ZBacklog *backlog)
 {
     const ZPurgeStatus *status = &backlog->status;
-    int delay =
-        zheap_purge_delay / (backlog->is_hurried ? ZPURGE_MOST_HASTE : Max(status->haste, 1));
+    int haste = backlog->hurries >= HURRIES_TO_RUSH ? RUSH_HASTE
+                : backlog->hurries > 0              ? ZPURGE_MOST_HASTE
+                                                    : Max(status->haste, 1);
+    int delay = zheap_purge_delay / haste;
     TimestampTz time = zbacklog_earlier(
         status->due, backlog->noted ? TimestampTzPlusMilliseconds(backlog->noted, delay) : 0);
 

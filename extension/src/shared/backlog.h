@@ -79,7 +79,7 @@ typedef struct ZBacklog {
     ZSharedKey key;
     TimestampTz noted; /* when work first came that no pass has begun on, or 0 */
     uint32 vacuums;    /* they may free the line pointers that the purger means to */
-    bool is_hurried;   /* scans have been running into its dead entries since then */
+    uint32 hurries;    /* by scans that have been running into its dead entries since then */
     ZPurgeStatus status;
     ZPurgeWork work;
 } ZBacklog;
@@ -93,7 +93,7 @@ static inline TimestampTz zbacklog_earlier(TimestampTz a, TimestampTz b)
 /* Says that some of the table's changes have passed the mark. */
 extern void zbacklog_note(Oid relid);
 
-/* Has that work done soon. */
+/* Has that work done soon. A few calls between two passes also bring the next round forward. */
 extern void zbacklog_hurry(Oid relid);
 
 /* Returns `noted`, and clears it. */

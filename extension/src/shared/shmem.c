@@ -60,6 +60,7 @@ static void initialize(void)
     for (int i = 0; i < ZSEAT_KINDS * zheap_max_workers; i++) {
         pg_atomic_init_u32(&zheap_shmem->seats[i].database, 0);
         pg_atomic_init_u32(&zheap_shmem->seats[i].pid, 0);
+        pg_atomic_init_u32(&zheap_shmem->seats[i].is_called, false);
     }
 
     dsa_area *created =
@@ -155,6 +156,14 @@ int zshmem_pid(ZSeatKind kind, Oid database)
     ZWorkerSeat *seat = zshmem_seat(kind, database);
 
     return seat != NULL ? (int)pg_atomic_read_u32(&seat->pid) : 0;
+}
+
+void zshmem_call(ZSeatKind kind)
+{
+    ZWorkerSeat *seat = zshmem_seat(kind, MyDatabaseId);
+
+    if (seat != NULL)
+        pg_atomic_write_u32(&seat->is_called, true);
 }
 
 void zshmem_request_flush(XLogRecPtr lsn)

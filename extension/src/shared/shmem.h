@@ -37,8 +37,9 @@ typedef enum ZSeatKind {
 } ZSeatKind;
 
 typedef struct ZWorkerSeat {
-    pg_atomic_uint32 database; /* set by the launcher; 0 when free */
-    pg_atomic_uint32 pid;      /* set by the worker */
+    pg_atomic_uint32 database;  /* set by the launcher; 0 when free */
+    pg_atomic_uint32 pid;       /* set by the worker */
+    pg_atomic_uint32 is_called; /* by zshmem_call, until the process has heard it */
 } ZWorkerSeat;
 
 /* Bounds on the xids of a table's writers. See shared/levels.h. */
@@ -92,6 +93,9 @@ extern ZWorkerSeat *zshmem_seat(ZSeatKind kind, Oid database);
 
 /* The id of the database's process of that kind, or 0. */
 extern int zshmem_pid(ZSeatKind kind, Oid database);
+
+/* Asks our database's process of that kind, if there is one, to cut its nap short. */
+extern void zshmem_call(ZSeatKind kind);
 
 /* Has the launcher flush WAL up to the end of a record, without waiting for that. */
 extern void zshmem_request_flush(XLogRecPtr lsn);

@@ -11,6 +11,8 @@
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
+static ZWorkerSeat *seat;
+
 void zprocess_override_settings(void)
 {
     static const char *const settings[][2] = {
@@ -24,15 +26,14 @@ void zprocess_override_settings(void)
             SetConfigOption(settings[i][0], settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
 }
 
-static void leave_seat(int code, Datum seat)
+static void leave_seat(int code, Datum unused)
 {
-    pg_atomic_write_u32(&((ZWorkerSeat *)DatumGetPointer(seat))->pid, 0);
+    pg_atomic_write_u32(&seat->pid, 0);
 }
 
 void zprocess_take_seat(Datum seat_number)
 {
-    ZWorkerSeat *seat = &zheap_shmem->seats[DatumGetInt32(seat_number)];
-
+    seat = &zheap_shmem->seats[DatumGetInt32(seat_number)];
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
     pqsignal(SIGTERM, die);
     BackgroundWorkerUnblockSignals();
@@ -40,7 +41,8 @@ void zprocess_take_seat(Datum seat_number)
     BackgroundWorkerInitializeConnectionByOid(pg_atomic_read_u32(&seat->database), InvalidOid,
                                               BGWORKER_BYPASS_ALLOWCONN);
     /* This runs after we have left the proc array, and while shared memory is still there. */
-    on_proc_exit(leave_seat, PointerGetDatum(seat));
+    on_proc_exit(leave_seat, 0);
+    pg_atomic_write_u32(&seat->is_called, false);
     pg_atomic_write_u32(&seat->pid, MyProcPid);
 }
 
@@ -64,11 +66,12 @@ bool zprocess_must_leave(void)
     return wanted;
 }
 
-void zprocess_nap(TimestampTz end, void (*poll)(void))
+bool zprocess_nap(TimestampTz earliest, TimestampTz end, void (*poll)(void))
 {
+    bool is_called = false;
     long left;
 
-    while (!ConfigReloadPending && !zprocess_must_leave() &&
+    while (!is_called && !ConfigReloadPending && !zprocess_must_leave() &&
            (left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), end))) {
         (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
                         Min(left, ZPROCESS_POLL_MS), PG_WAIT_EXTENSION);
@@ -76,11 +79,14 @@ void zprocess_nap(TimestampTz end, void (*poll)(void))
         CHECK_FOR_INTERRUPTS();
         if (poll != NULL)
             poll();
+        is_called =
+            GetCurrentTimestamp() >= earliest && pg_atomic_exchange_u32(&seat->is_called, false);
     }
     if (ConfigReloadPending) {
         ConfigReloadPending = false;
         ProcessConfigFile(PGC_SIGHUP);
     }
+    return is_called;
 }
 
 void zprocess_wait_for_exit(Oid database)

@@ -18,8 +18,11 @@ extern bool zprocess_database_is_wanted(Oid database);
 /* The same for our own database. Once it has said so, it always does. */
 extern bool zprocess_must_leave(void);
 
-/* Sleeps until `end`, a reload, or zprocess_must_leave. It calls `poll`, if set, every so often. */
-extern void zprocess_nap(TimestampTz end, void (*poll)(void));
+/*
+ * Sleeps until `end`, a reload, or zprocess_must_leave; or, from `earliest` on, until zshmem_call,
+ * and then returns true. It calls `poll`, if set, every so often.
+ */
+extern bool zprocess_nap(TimestampTz earliest, TimestampTz end, void (*poll)(void));
 
 /* Waits until our processes have left a database that the caller has locked. */
 extern void zprocess_wait_for_exit(Oid database);

@@ -268,7 +268,7 @@ void zheap_purger_main(Datum seat_number)
             break;
         TimestampTz end = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), zheap_worker_naptime);
 
-        zprocess_nap(zbacklog_earlier(next, end), zold_keys_read_log);
+        zprocess_nap(0, zbacklog_earlier(next, end), zold_keys_read_log);
     }
     proc_exit(0);
 }

@@ -23,6 +23,9 @@
 #define WINDOW_ROUNDS 10
 #define SPARE_BLOCKS 128
 
+/* A round that is called for comes after a share of the naptime, and counts for as little. */
+#define CALLED_SHARE 10
+
 #define CLEANUP_INTERVAL_MS 60000
 
 static LockRelId locked_undo;
@@ -157,9 +160,13 @@ void zheap_worker_main(Datum seat_number)
     StartTransactionCommand();
     zleftovers_drop();
     CommitTransactionCommand();
-    for (int round = 0;; round++) {
-        bool window_ends = round % WINDOW_ROUNDS == 0;
+    bool is_called = false;
 
+    for (int window_left = 0;; window_left -= is_called ? 1 : CALLED_SHARE) {
+        bool window_ends = window_left <= 0;
+
+        if (window_ends)
+            window_left = WINDOW_ROUNDS * CALLED_SHARE;
         SetCurrentStatementStartTimestamp();
         StartTransactionCommand();
         MemoryContextSwitchTo(memory);
@@ -183,10 +190,15 @@ void zheap_worker_main(Datum seat_number)
         MemoryContextReset(memory);
         pgstat_report_stat(false);
         pgstat_report_activity(STATE_IDLE, NULL);
+        if (is_called)
+            zshmem_call(ZSEAT_PURGER);
         if (leaving)
             break;
-        zprocess_nap(TimestampTzPlusMilliseconds(GetCurrentTimestamp(), zheap_worker_naptime),
-                     NULL);
+        TimestampTz now = GetCurrentTimestamp();
+
+        is_called =
+            zprocess_nap(TimestampTzPlusMilliseconds(now, zheap_worker_naptime / CALLED_SHARE),
+                         TimestampTzPlusMilliseconds(now, zheap_worker_naptime), NULL);
     }
     proc_exit(0);
 }
