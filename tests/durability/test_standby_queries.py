@@ -113,6 +113,8 @@ def test_cleanup_below_the_mark(farm: Farm, first: str) -> None:
     change(primary, standby, first, "VACUUM busy")
     standby.wait_for(CONFLICTS)
     reader.connection.close()
+    # Until replay has passed that record, it also cancels whoever begins to read a zheap table.
+    standby.catch_up_with(primary)
 
     assert read(bystander, "SELECT v FROM plain") == 1
     bystander.run("SET enable_seqscan = off")
