@@ -6,7 +6,6 @@
 #include "exec/saved_tids.h"
 #include "exec/statement.h"
 #include "mvcc/grip.h"
-#include "mvcc/loss.h"
 #include "mvcc/trail.h"
 #include "row/handle.h"
 #include "row/tag.h"
@@ -165,25 +164,6 @@ static bool tuple_satisfies_snapshot(Relation rel, TupleTableSlot *slot, Snapsho
     return result;
 }
 
-static bool find_move(ZView *view, ItemPointer tid)
-{
-    ZLens lens = zlens_retained(tid->ip_posid);
-
-    if (!zpage_has_row(view->page, lens.offset) || !zrow_is_deleted(zview_row(view, lens.offset)))
-        return false;
-    ZHistory *history = zhistory_borrow(view, &lens);
-    const ZEvent *newest = zhistory_next(history);
-
-    if (history->walk.lost && (newest == NULL || newest->op < ZOP_DELETE))
-        zloss_too_old(view->undo, view->rel);
-    bool moved = newest != NULL && newest->op == ZOP_MOVE && newest->status != ZXID_ABORTED;
-
-    if (moved)
-        *tid = newest->moved_to;
-    zhistory_give_back(history);
-    return moved && !ItemPointerIndicatesMovedPartitions(tid);
-}
-
 /* For WHERE CURRENT OF and currtid2(): follows the row's moves to where the snapshot sees it. */
 static void tuple_get_latest_tid(TableScanDesc scan, ItemPointer tid)
 {
@@ -204,7 +184,7 @@ static void tuple_get_latest_tid(TableScanDesc scan, ItemPointer tid)
             *tid = at;
             zsaved_refresh(scan->rs_rd, at, zrow_image(version.row));
         }
-        moved = !visible && find_move(&view, &at);
+        moved = !visible && zread_follow_move(&view, &at);
         zview_close(&view);
     }
 }

@@ -111,8 +111,10 @@ static TM_Result tuple_lock(Relation rel, ItemPointer tid, Snapshot snapshot, Tu
      * The upsert will fail with 40001. Heap first waits for the newest version's writer, so we do.
      */
     if (result == TM_Updated && is_upsert && !means_newest) {
+        ItemPointerData next = grip.tid;
+
         grip.snapshot = NULL;
-        if (zgrip_take(&writer, &grip) == TM_Deleted)
+        if (zgrip_take(&writer, &grip) == TM_Deleted && !zread_follow_move(&grip.view, &next))
             result = TM_Deleted;
         zgrip_release(&grip);
     }

@@ -3,6 +3,7 @@
  */
 #include "mvcc/read.h"
 
+#include "mvcc/loss.h"
 #include "mvcc/old_pages.h"
 #include "mvcc/overtaken.h"
 #include "mvcc/prune.h"
@@ -260,4 +261,23 @@ bool zread_is_dead(ZView *view, OffsetNumber offset, GlobalVisState *horizon, ZX
         *lsn = history->walk.commit_lsn;
     zhistory_give_back(history);
     return dead;
+}
+
+bool zread_follow_move(ZView *view, ItemPointer tid)
+{
+    ZLens lens = zlens_retained(tid->ip_posid);
+
+    if (!zpage_has_row(view->page, lens.offset) || !zrow_is_deleted(zview_row(view, lens.offset)))
+        return false;
+    ZHistory *history = zhistory_borrow(view, &lens);
+    const ZEvent *newest = zhistory_next(history);
+
+    if (history->walk.lost && (newest == NULL || newest->op < ZOP_DELETE))
+        zloss_too_old(view->undo, view->rel);
+    bool moved = newest != NULL && newest->op == ZOP_MOVE && newest->status != ZXID_ABORTED;
+
+    if (moved)
+        *tid = newest->moved_to;
+    zhistory_give_back(history);
+    return moved && !ItemPointerIndicatesMovedPartitions(tid);
 }

@@ -39,4 +39,7 @@ extern bool zread_row(ZView *view, OffsetNumber offset, Snapshot snapshot, ZVers
 extern bool zread_is_dead(ZView *view, OffsetNumber offset, GlobalVisState *horizon, ZXid *conflict,
                           XLogRecPtr *lsn);
 
+/* If the row's last change has moved it within the table, sets `tid` to where, and returns true. */
+extern bool zread_follow_move(ZView *view, ItemPointer tid);
+
 #endif

@@ -54,6 +54,9 @@ permutation b_hold in_place b_old commit b_end
 permutation b_hold in_place b_nothing commit b_end
 permutation b_hold delete b_old commit b_end
 permutation b_hold lock b_old commit b_end
+permutation b_hold lock b_old in_place commit b_end
+permutation b_hold lock b_old grow commit b_end
+permutation b_hold lock b_old delete commit b_end
 permutation b_hold in_place b_old rollback b_end
 # The version that the snapshot sees is older than all retained undo.
 permutation discard b_hold in_place commit b_nothing b_end
@@ -61,3 +64,4 @@ permutation discard b_hold in_place commit b_old b_end
 # The upsert waits for the newest version's locker, although its snapshot cannot see that version.
 permutation b_hold in_place again lock b_old commit b_end
 permutation b_hold in_place again lock b_old delete commit b_end
+permutation b_hold in_place again lock b_old grow commit b_end
