@@ -11,10 +11,10 @@
 #include "storage/checksum.h"
 
 typedef struct UndoPage {
+    PGIOAlignedBlock copy;
     ZUndo *undo;
     BlockNumber block;
     const char *problem;
-    PGIOAlignedBlock copy;
     ZSurvey survey;
     ZUndoMeta meta;
 } UndoPage;
