@@ -11,6 +11,7 @@ from zheaptest.scans import SCANS, only_scan
 ROWS = 200
 WRITERS = 8
 MOST_PAGES = 128
+FULLEST = "SELECT count(*) FROM crowded GROUP BY (ctid::text::point)[0] ORDER BY 1 DESC LIMIT 1"
 
 
 @pytest.fixture
@@ -73,8 +74,7 @@ def test_rows_spread_and_then_stay(database, admin, options):
     report = Client(database)
     report.run("BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT 1")
     overlap(database, 8000, aborts=0.1)
-    fullest = "SELECT count(*) FROM crowded GROUP BY (ctid::text::point)[0] ORDER BY 1 DESC LIMIT 1"
-    assert admin.value(fullest) <= ROWS // 10
+    assert admin.value(FULLEST) <= ROWS // 10
     assert admin.size("crowded") <= MOST_PAGES * 8192
     moves = spread(admin)
     assert ROWS // 2 < moves < 3 * ROWS
@@ -88,6 +88,17 @@ def test_rows_spread_and_then_stay(database, admin, options):
     admin.run(
         "SELECT bt_index_check('crowded_pkey', true), bt_index_check('crowded_kind_idx', true)"
     )
+
+
+def test_pages_with_few_rows_but_no_room_are_passed_over(database, admin):
+    create(admin, options="WITH (trans_slots = 1)")
+    admin.run(
+        "ALTER TABLE crowded ADD pad text, ALTER pad SET STORAGE PLAIN",
+        "INSERT INTO crowded SELECT -i, 0, 0, repeat('x', 8110) FROM generate_series(1, 100) i",
+    )
+    overlap(database, 8000)
+    assert admin.size("crowded") <= MOST_PAGES * 8192
+    assert admin.value(FULLEST) <= ROWS // 5
 
 
 def test_a_spread_row_keeps_its_locks_and_triggers(database, admin):
@@ -110,7 +121,7 @@ def test_a_spread_row_keeps_its_locks_and_triggers(database, admin):
 
 @pytest.mark.parametrize(
     ("rows", "options"),
-    [(ROWS, "WITH (fillfactor = 100, trans_slots = 4)"), (300 * MOST_PAGES, "")],
+    [(ROWS, "WITH (fillfactor = 100, trans_slots = 4)"), (400 * MOST_PAGES, "")],
     ids=["tuned by hand", "large"],
 )
 def test_other_tables_are_left_alone(database, admin, rows, options):

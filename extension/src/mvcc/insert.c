@@ -25,11 +25,22 @@ static Size wanted_space(const ZWriter *writer, Size need)
     return Max(need, Min(need + writer->room, nearly_empty));
 }
 
+static bool has_room_now(const ZWriter *writer, const ZView *view, Size wanted)
+{
+    return zpage_gap(view->page) >= wanted &&
+           zpage_next_free(view->page, 0, writer->max_rows) != InvalidOffsetNumber;
+}
+
+bool zinsert_would_fit(const ZWriter *writer, const ZView *view, Size len)
+{
+    return PageGetMaxOffsetNumber(view->page) == 0 ||
+           has_room_now(writer, view, wanted_space(writer, ZPAGE_NEED(len)));
+}
+
 static bool has_room(const ZWriter *writer, ZView *view, Size wanted)
 {
     for (bool pruned = false;; pruned = true) {
-        if (zpage_gap(view->page) >= wanted &&
-            zpage_next_free(view->page, 0, writer->max_rows) != InvalidOffsetNumber)
+        if (has_room_now(writer, view, wanted))
             return true;
         if (pruned || !zprune_if_due(view, writer->unindexed, writer->counters))
             return false;
@@ -107,7 +118,7 @@ static void lock_page_with_room(const ZWriter *writer, const ZInsert *insert, Si
             set_up_empty_page(writer, view, need);
             break;
         }
-        if (room && (insert->frozen || zwrite_has_local_slot(view)))
+        if (room && (insert->frozen || insert->block != NULL || zwrite_has_local_slot(view)))
             break;
 
         Size space = zpage_free_space(view->page, writer->max_rows);

@@ -3,6 +3,8 @@
  */
 #include "mvcc/spread.h"
 
+#include "mvcc/insert.h"
+#include "page/trailer.h"
 #include "undo/meta.h"
 
 #include "common/pg_prng.h"
@@ -12,13 +14,16 @@
 #define MEETING_POINTS 8
 #define DUE_POINTS (32 * MEETING_POINTS)
 
-/* A table this long has locks enough. */
+/* A table this long has locks enough. Writers that extend it at the same time may add some more. */
 #define MOST_BLOCKS 128
+#define LATE_BLOCKS 32
 
 /* A move pays only if the row is updated again, which a queue's rows are not. */
 #define UPDATES_PER_INSERT 4
 
-#define CANDIDATES 2
+/* The first is one of the last pages, since all older ones may be full. */
+#define CANDIDATES 3
+#define LAST_BLOCKS 16
 
 typedef struct Crowding {
     Oid relid;
@@ -51,24 +56,25 @@ static bool is_updated_often(Relation rel)
     return evidence.updates_in_place >= UPDATES_PER_INSERT * evidence.inflow.rows;
 }
 
-static pg_noinline ZSpread find_page(const ZWriter *writer)
+static pg_noinline ZSpread find_page(const ZWriter *writer, Size len)
 {
     BlockNumber length = RelationGetNumberOfBlocks(writer->rel);
-    ZSpread spread = {.is_due = true, .may_extend = length < MOST_BLOCKS, .rows = INT_MAX};
+    ZSpread spread = {.is_due = true, .may_extend = length < MOST_BLOCKS, .rows = ZPAGE_MAX_ROWS};
 
     /* An update must not fail for a page in quarantine that it has no business with. */
-    if (length == 0 || length > MOST_BLOCKS || zmeta_lists(writer->undo)->nranges > 0 ||
-        !is_updated_often(writer->rel))
+    if (length == 0 || length > MOST_BLOCKS + LATE_BLOCKS ||
+        zmeta_lists(writer->undo)->nranges > 0 || !is_updated_often(writer->rel))
         return (ZSpread){0};
     for (int i = 0; i < CANDIDATES; i++) {
+        BlockNumber first = i == 0 ? length - Min(length, LAST_BLOCKS) : 0;
         ZView view;
 
         zview_open(&view, writer->rel, writer->undo,
-                   pg_prng_uint64_range(&pg_global_prng_state, 0, length - 1), BUFFER_LOCK_SHARE,
-                   NULL);
+                   pg_prng_uint64_range(&pg_global_prng_state, first, length - 1),
+                   BUFFER_LOCK_SHARE, NULL);
         int rows = count_rows(&view);
 
-        if (rows < spread.rows) {
+        if (rows < spread.rows && zinsert_would_fit(writer, &view, len + ZTRAILER_MAX)) {
             spread.block = view.block;
             spread.rows = rows;
         }
@@ -77,14 +83,14 @@ static pg_noinline ZSpread find_page(const ZWriter *writer)
     return spread;
 }
 
-ZSpread zspread_plan(const ZWriter *writer)
+ZSpread zspread_plan(const ZWriter *writer, Size len)
 {
     ZAssert(zlock_holds_none());
     Crowding *crowding = crowding_of(writer);
 
     if (likely(crowding->points < DUE_POINTS) || crowding->relid != RelationGetRelid(writer->rel))
         return (ZSpread){0};
-    ZSpread spread = writer->may_spread ? find_page(writer) : (ZSpread){0};
+    ZSpread spread = writer->may_spread ? find_page(writer, len) : (ZSpread){0};
 
     if (!spread.is_due)
         crowding->points = 0;

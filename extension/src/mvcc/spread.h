@@ -12,11 +12,11 @@ typedef struct ZSpread {
     bool is_due; /* the rest is unset without this */
     bool may_extend;
     BlockNumber block; /* InvalidBlockNumber for a new page */
-    int rows;          /* that it has */
+    int rows;          /* that it has; ZPAGE_MAX_ROWS if no page with room was found */
 } ZSpread;
 
-/* Call before the row's page is locked: it may read other pages. */
-extern ZSpread zspread_plan(const ZWriter *writer);
+/* For a new image of this length. Call before the row's page is locked: it may read others. */
+extern ZSpread zspread_plan(const ZWriter *writer, Size len);
 
 /* Call for each gripped row that could stay in place. Returns whether to move it, as planned. */
 extern bool zspread_judge(const ZWriter *writer, ZView *view, ZSpread *spread);
