@@ -68,7 +68,7 @@ def assert_equals_heap(reader):
             assert reader.run(rows % "crowded") == reader.run(rows % "twin")
 
 
-@pytest.mark.parametrize("options", ["", "WITH (fillfactor = 100)", "WITH (trans_slots = 1)"])
+@pytest.mark.parametrize("options", ["", "WITH (fillfactor = 100, trans_slots = 1)"])
 def test_rows_spread_and_then_stay(database, admin, options):
     create(admin, options=options)
     report = Client(database)
@@ -119,13 +119,8 @@ def test_a_spread_row_keeps_its_locks_and_triggers(database, admin):
     assert_equals_heap(admin)
 
 
-@pytest.mark.parametrize(
-    ("rows", "options"),
-    [(ROWS, "WITH (fillfactor = 100, trans_slots = 4)"), (400 * MOST_PAGES, "")],
-    ids=["tuned by hand", "large"],
-)
-def test_other_tables_are_left_alone(database, admin, rows, options):
-    create(admin, rows, options)
+def test_a_large_table_is_left_alone(database, admin):
+    create(admin, 400 * MOST_PAGES)
     # Or the inserts alone would rule it out.
     admin.run("SELECT zheap.stat_reset('crowded')")
     overlap(database, 2000)

@@ -90,7 +90,7 @@ ZSpread zspread_plan(const ZWriter *writer, Size len)
 
     if (likely(crowding->points < DUE_POINTS) || crowding->relid != RelationGetRelid(writer->rel))
         return (ZSpread){0};
-    ZSpread spread = writer->may_spread ? find_page(writer, len) : (ZSpread){0};
+    ZSpread spread = find_page(writer, len);
 
     if (!spread.is_due)
         crowding->points = 0;

@@ -20,7 +20,6 @@ typedef struct ZWriter {
     int most_slots;  /* that a page may grow to */
     Size room;       /* that inserts leave on a page */
     int max_rows;    /* on a page */
-    bool may_spread; /* see mvcc/spread.h */
     bool unindexed;
     int nindexes;
 } ZWriter;

@@ -202,7 +202,6 @@ ZWriter ztable_writer(Relation rel, CommandId cid, ZColumns *columns)
                       ? RelationGetTargetPageFreeSpace(rel, HEAP_DEFAULT_FILLFACTOR)
                       : needs.room;
     writer.max_rows = table->options.dense ? ZPAGE_MAX_ROWS : ZPAGE_PLAIN_ROWS;
-    writer.may_spread = !table->has_fillfactor || table->options.trans_slots == 0;
     writer.unindexed = table->unindexed;
     writer.nindexes = table->nindexes;
     if (columns)
