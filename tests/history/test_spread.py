@@ -138,6 +138,14 @@ def test_a_queue_is_left_alone(database, admin):
     assert spread(admin) == 0
 
 
+def test_statements_of_several_rows_keep_the_tables_order(database, admin):
+    create(admin, 2 * ROWS)
+    admin.run("SELECT zheap.stat_reset('crowded')")
+    both = "UPDATE crowded SET n = n + 1 WHERE id IN ({0}, {0} + {1})"
+    overlap(database, 2000, lambda row: both.format(row, ROWS))
+    assert spread(admin) == 0
+
+
 def test_one_long_writer_is_no_crowd(database, admin):
     create(admin)
     long = Client(database)

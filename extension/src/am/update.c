@@ -166,7 +166,7 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
     ZTarget *target = ztarget_of(&statement->targets, statement->query, rel, &spare);
 
     zupdate_begin(&update, rel, slot, &grip.tid, &columns);
-    update.spread = zspread_plan(&writer, image.len);
+    update.spread = zspread_plan(&writer, image.len, statement->rows > 1);
     grip.choose_mode = zupdate_compare;
     grip.state = &update;
     TM_Result result = zgrip_take(&writer, &grip);

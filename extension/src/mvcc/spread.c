@@ -83,11 +83,14 @@ static pg_noinline ZSpread find_page(const ZWriter *writer, Size len)
     return spread;
 }
 
-ZSpread zspread_plan(const ZWriter *writer, Size len)
+ZSpread zspread_plan(const ZWriter *writer, Size len, bool follows_other_rows)
 {
     ZAssert(zlock_holds_none());
     Crowding *crowding = crowding_of(writer);
 
+    /* Statements that take many rows in the table's order would deadlock if that order changed. */
+    if (follows_other_rows && crowding->relid == RelationGetRelid(writer->rel))
+        crowding->points = 0;
     if (likely(crowding->points < DUE_POINTS) || crowding->relid != RelationGetRelid(writer->rel))
         return (ZSpread){0};
     ZSpread spread = find_page(writer, len);

@@ -16,7 +16,7 @@ typedef struct ZSpread {
 } ZSpread;
 
 /* For a new image of this length. Call before the row's page is locked: it may read others. */
-extern ZSpread zspread_plan(const ZWriter *writer, Size len);
+extern ZSpread zspread_plan(const ZWriter *writer, Size len, bool follows_other_rows);
 
 /* Call for each gripped row that could stay in place. Returns whether to move it, as planned. */
 extern bool zspread_judge(const ZWriter *writer, ZView *view, ZSpread *spread);
