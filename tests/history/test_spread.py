@@ -99,6 +99,8 @@ def test_pages_with_few_rows_but_no_room_are_passed_over(database, admin):
     overlap(database, 8000)
     assert admin.size("crowded") <= MOST_PAGES * 8192
     assert admin.value(FULLEST) <= ROWS // 5
+    rows = "SELECT id, kind, n FROM %s WHERE id > 0 ORDER BY id"
+    assert admin.run(rows % "crowded") == admin.run(rows % "twin")
 
 
 def test_a_spread_row_keeps_its_locks_and_triggers(database, admin):

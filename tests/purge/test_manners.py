@@ -6,7 +6,7 @@ import pytest
 
 from zheaptest.cluster import Cluster
 from zheaptest.farm import Farm
-from zheaptest.purging import await_state, figure, put_off, require_spotless, settle
+from zheaptest.purging import await_state, entries, figure, put_off, require_spotless, settle
 from zheaptest.session import Session
 from zheaptest.waiting import wait_until
 
@@ -306,11 +306,12 @@ def test_a_standby_with_feedback(farm: Farm, cluster: Cluster, session: Session,
 def test_a_fast_queue_waits_for_neither_the_naptime_nor_the_delay(
     cluster: Cluster, session: Session
 ) -> None:
-    session.run("CREATE TABLE jobs (id bigserial PRIMARY KEY)", "INSERT INTO jobs DEFAULT VALUES")
+    session.run("CREATE TABLE jobs (id int PRIMARY KEY)")
+    session.run("INSERT INTO jobs SELECT generate_series(1, 10001)")
     cluster.wait_for("SELECT sum(passes) > 0 AND count(next_turn) = 0 FROM zheap.stat_purge")
     # A worker that has seen this undo stays. A new one would come only after the naptime.
     holder = cluster.session()
-    holder.run("BEGIN", "INSERT INTO jobs DEFAULT VALUES")
+    holder.run("BEGIN", "DELETE FROM jobs WHERE id <= 10000")
     since = holder.value("SELECT clock_timestamp()")
     cluster.wait_for(
         "SELECT count(*) FROM pg_stat_activity"
@@ -319,12 +320,5 @@ def test_a_fast_queue_waits_for_neither_the_naptime_nor_the_delay(
     cluster.reload({"zheap.worker_naptime": "40s", "zheap.purge_delay": "400s"})
     holder.run("COMMIT")
     session.run("SET enable_seqscan = off; SET enable_bitmapscan = off")
-
-    def work_off_some() -> object:
-        session.run(
-            "INSERT INTO jobs SELECT FROM generate_series(1, 1000)",
-            "DELETE FROM jobs WHERE id > 0",
-        )
-        return figure(session, "jobs", "rows_purged")
-
-    wait_until("the purge", work_off_some, seconds=35, pause=0.2)
+    assert session.value("SELECT min(id) FROM jobs") == 10001
+    wait_until("the purge", lambda: entries(session, "jobs_pkey") == 1, seconds=30)

@@ -166,15 +166,20 @@ static bool fetch_generation(ZView *view, const ZIndexShape *index, ItemPointerD
 }
 
 /* Most scans want one row, so the first page is read without a look ahead. */
-static inline void pin_page(ZIndexFetch *fetch, ItemPointerData tid, IndexScanDesc scan)
+static inline void pin_page(ZIndexFetch *fetch, ItemPointer entry, const bool *call_again)
 {
-    BlockNumber block = ItemPointerGetBlockNumber(&tid);
+    BlockNumber block = ItemPointerGetBlockNumberNoCheck(entry);
 
-    if (BufferIsValid(fetch->buffer) && BufferGetBlockNumber(fetch->buffer) != block &&
-        scan != NULL)
-        zlookahead_advance(&fetch->ahead, scan);
-    fetch->buffer = zbuffer_switch(fetch->buffer, fetch->base.rel, block, InvalidBuffer);
-    __builtin_prefetch(PageGetItemId(BufferGetPage(fetch->buffer), tid.ip_posid));
+    if (BufferIsValid(fetch->buffer)) {
+        if (BufferGetBlockNumber(fetch->buffer) == block)
+            return;
+        IndexScanDesc scan = asking_scan(fetch, entry, call_again);
+
+        if (scan != NULL)
+            zlookahead_advance(&fetch->ahead, scan);
+        ReleaseBuffer(fetch->buffer);
+    }
+    fetch->buffer = zbuffer_reread(fetch->base.rel, block, InvalidBuffer);
 }
 
 static void note_visit(ZIndexFetch *fetch, const ZView *view, Snapshot snapshot)
@@ -268,7 +273,8 @@ static bool index_fetch_tuple(IndexFetchTableData *base, ItemPointer entry, Snap
         zlookups_note(lookups, base->rel, tid, snapshot, true);
         return true;
     }
-    pin_page(fetch, tid, asking_scan(fetch, entry, call_again));
+    pin_page(fetch, entry, call_again);
+    __builtin_prefetch(PageGetItemId(BufferGetPage(fetch->buffer), tid.ip_posid));
     lookups->scanned = fetch->buffer;
     zview_lock(&view, base->rel, fetch->undo, fetch->buffer, BUFFER_LOCK_SHARE);
     zpage_prefetch_row(view.page, tid.ip_posid);

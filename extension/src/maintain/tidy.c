@@ -53,8 +53,7 @@ static double sample_rows(ZCleaning *cleaning, BlockNumber nblocks)
         zcleaning_pause(cleaning);
         zview_open(&view, cleaning->rel, cleaning->undo, (2 * i + 1) * nblocks / count / 2,
                    BUFFER_LOCK_SHARE, cleaning->strategy);
-        for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(view.page); offset++)
-            live += zpage_has_row(view.page, offset) && !zrow_is_deleted(zview_row(&view, offset));
+        live += zview_count_rows(&view);
         zview_close(&view);
     }
     return count > 0 ? rint(live * nblocks / count) : 0;

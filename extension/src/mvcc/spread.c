@@ -39,14 +39,11 @@ static inline Crowding *crowding_of(const ZWriter *writer)
     return &crowdings[RelationGetRelid(writer->rel) % lengthof(crowdings)];
 }
 
-static int count_rows(ZView *view)
+static inline int points_of(const ZWriter *writer)
 {
-    int rows = 0;
+    const Crowding *crowding = crowding_of(writer);
 
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(view->page);
-         offset++)
-        rows += zpage_has_row(view->page, offset) && !zrow_is_deleted(zview_row(view, offset));
-    return rows;
+    return crowding->relid == RelationGetRelid(writer->rel) ? crowding->points : 0;
 }
 
 static bool is_updated_often(Relation rel)
@@ -72,7 +69,7 @@ static pg_noinline ZSpread find_page(const ZWriter *writer, Size len)
         zview_open(&view, writer->rel, writer->undo,
                    pg_prng_uint64_range(&pg_global_prng_state, first, length - 1),
                    BUFFER_LOCK_SHARE, NULL);
-        int rows = count_rows(&view);
+        int rows = zview_count_rows(&view);
 
         if (rows < spread.rows && zinsert_would_fit(writer, &view, len + ZTRAILER_MAX)) {
             spread.block = view.block;
@@ -86,17 +83,15 @@ static pg_noinline ZSpread find_page(const ZWriter *writer, Size len)
 ZSpread zspread_plan(const ZWriter *writer, Size len, bool follows_other_rows)
 {
     ZAssert(zlock_holds_none());
-    Crowding *crowding = crowding_of(writer);
+    int points = points_of(writer);
 
-    /* Statements that take many rows in the table's order would deadlock if that order changed. */
-    if (follows_other_rows && crowding->relid == RelationGetRelid(writer->rel))
-        crowding->points = 0;
-    if (likely(crowding->points < DUE_POINTS) || crowding->relid != RelationGetRelid(writer->rel))
+    if (likely(points < (follows_other_rows ? 1 : DUE_POINTS)))
         return (ZSpread){0};
-    ZSpread spread = find_page(writer, len);
+    /* Statements that take many rows in the table's order would deadlock if that order changed. */
+    ZSpread spread = follows_other_rows ? (ZSpread){0} : find_page(writer, len);
 
     if (!spread.is_due)
-        crowding->points = 0;
+        crowding_of(writer)->points = 0;
     return spread;
 }
 
@@ -116,13 +111,14 @@ static bool meets_writer(const ZWriter *writer, const ZView *view)
 {
     Crowding *crowding = crowding_of(writer);
     ZXid newest = view->quiet ? 0 : newest_other_writer(view);
-    Oid relid = RelationGetRelid(writer->rel);
+    bool is_anothers = crowding->points != points_of(writer);
 
-    if (newest <= crowding->newest_met || (crowding->relid != relid && crowding->points > 0)) {
+    if (newest <= crowding->newest_met || is_anothers) {
         crowding->points = Max(crowding->points - 1, 0);
         return false;
     }
-    *crowding = (Crowding){relid, Min(crowding->points + MEETING_POINTS, 2 * DUE_POINTS), newest};
+    *crowding = (Crowding){RelationGetRelid(writer->rel),
+                           Min(crowding->points + MEETING_POINTS, 2 * DUE_POINTS), newest};
     return true;
 }
 
@@ -132,7 +128,7 @@ bool zspread_judge(const ZWriter *writer, ZView *view, ZSpread *spread)
     ZAssert(zview_is_writable(view));
     if (!meets_writer(writer, view) || likely(!spread->is_due))
         return false;
-    int rows = count_rows(view);
+    int rows = zview_count_rows(view);
 
     if (rows >= 2 * (spread->rows + 1))
         return true;

@@ -164,3 +164,13 @@ void zview_close_to_copy(ZView *view, Page copy)
     zview_close(view);
     view->buffer = InvalidBuffer;
 }
+
+int zview_count_rows(const ZView *view)
+{
+    int rows = 0;
+
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(view->page);
+         offset++)
+        rows += zpage_has_row(view->page, offset) && !zrow_is_deleted(zview_row(view, offset));
+    return rows;
+}

@@ -122,4 +122,7 @@ static inline ZRow zview_row(const ZView *view, OffsetNumber offset)
     return zview_row_in(view, view->page, offset);
 }
 
+/* The rows whose newest version is no deletion, whether or not that has committed. */
+extern int zview_count_rows(const ZView *view);
+
 #endif
