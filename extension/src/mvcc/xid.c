@@ -1,5 +1,5 @@
 /*
- * Looking up a transaction's outcome, with a cache that spares the server's locks.
+ * Looking up a transaction's outcome, with two caches that spare the server's locks.
  */
 #include "mvcc/xid.h"
 
@@ -20,13 +20,27 @@ bool zxid_is_mine(ZXid xid)
            (xid == top || (xid > top && TransactionIdIsCurrentTransactionId((TransactionId)xid)));
 }
 
+/*
+ * Holds the xid once it has committed and left the proc array, until a later one takes its place.
+ * Only a commit writes here, so that a long report cannot push out what short transactions ask for.
+ */
+static inline pg_atomic_uint64 *recent_commit(ZXid xid)
+{
+    return &zheap_shmem->commits[xid % ZHEAP_RECENT_COMMITS];
+}
+
 static inline ZXidStatus known_outcome(ZUndo *undo, ZXid xid)
 {
-    uint64 entry = outcomes[xid % CACHE_SIZE];
-
     /* Every commit moves the temporary mark past its records. */
     if (undo->kind == ZUNDO_TEMP)
         return ZXID_ABORTED;
+    if (pg_atomic_read_u64(recent_commit(xid)) == xid) {
+        /* A snapshot that is taken from now on must see it too. */
+        pg_read_barrier();
+        return ZXID_COMMITTED;
+    }
+    uint64 entry = outcomes[xid % CACHE_SIZE];
+
     if (entry / 2 != xid)
         return ZXID_UNKNOWN;
     return (entry & 1) ? ZXID_COMMITTED : ZXID_ABORTED;
@@ -81,8 +95,10 @@ void zxid_after_commit(void)
 {
     ZXid top = U64FromFullTransactionId(GetTopFullTransactionIdIfAny());
 
-    if (top != 0)
-        outcomes[top % CACHE_SIZE] = top * 2 + 1;
+    if (top == 0)
+        return;
+    pg_write_barrier();
+    pg_atomic_write_u64(recent_commit(top), top);
 }
 
 ZXidStatus zxid_status(ZUndo *undo, ZXid xid)
@@ -90,9 +106,11 @@ ZXidStatus zxid_status(ZUndo *undo, ZXid xid)
     ZAssert(TransactionIdIsNormal((TransactionId)xid));
     if (zxid_is_mine(xid))
         return ZXID_MINE;
-    if (known_outcome(undo, xid) == ZXID_UNKNOWN && TransactionIdIsInProgress((TransactionId)xid))
-        return ZXID_RUNNING;
-    return zxid_outcome(undo, xid);
+    ZXidStatus known = known_outcome(undo, xid);
+
+    if (known != ZXID_UNKNOWN)
+        return known;
+    return TransactionIdIsInProgress((TransactionId)xid) ? ZXID_RUNNING : zxid_outcome(undo, xid);
 }
 
 /* The snapshot's xmin would be too coarse: one idle transaction holds that back for everyone. */

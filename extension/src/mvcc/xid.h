@@ -41,8 +41,8 @@ extern XLogRecPtr zxid_commit_lsn(ZXid xid);
 extern bool zxid_is_mine(ZXid xid);
 
 /*
- * Call once our commit has left the proc array. The next insert meets that slot again, and need not
- * ask the proc array and pg_xact, whose locks all writers share.
+ * Call once our commit has left the proc array. Whoever meets its slots next need not ask the proc
+ * array and pg_xact, whose locks all writers share.
  */
 extern void zxid_after_commit(void);
 

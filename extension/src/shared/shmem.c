@@ -55,6 +55,8 @@ static void initialize(void)
         pg_atomic_init_u64(&zheap_shmem->levels[i].serializable, 0);
         pg_atomic_init_u64(&zheap_shmem->levels[i].other, 0);
     }
+    for (int i = 0; i < ZHEAP_RECENT_COMMITS; i++)
+        pg_atomic_init_u64(&zheap_shmem->commits[i], 0);
     for (int i = 0; i < ZHEAP_PIN_LOCKS; i++)
         LWLockInitialize(&zheap_shmem->pin_locks[i].lock, zheap_shmem->tranche);
     for (int i = 0; i < ZSEAT_KINDS * zheap_max_workers; i++) {

@@ -12,6 +12,7 @@
 #define ZHEAP_PIN_LOCKS 128
 #define ZHEAP_CLEANUP_BOUNDS 251
 #define ZHEAP_SETTLED_FILES 1021
+#define ZHEAP_RECENT_COMMITS 4096
 
 typedef enum ZHashId {
     ZHASH_UNDO,
@@ -63,6 +64,7 @@ typedef struct ZShmem {
     pg_atomic_uint64 settled[ZHEAP_SETTLED_FILES];
     pg_atomic_uint64 freed[ZHEAP_SETTLED_FILES]; /* see shared/freed.h */
     ZLevels levels[ZHEAP_SETTLED_FILES];
+    pg_atomic_uint64 commits[ZHEAP_RECENT_COMMITS]; /* see mvcc/xid.c */
     LWLockPadded pin_locks[ZHEAP_PIN_LOCKS];
     ZWorkerSeat seats[FLEXIBLE_ARRAY_MEMBER];
 } ZShmem;

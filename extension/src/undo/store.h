@@ -55,13 +55,13 @@ typedef struct ZUndo {
     BlockNumber temp_used; /* blocks 1 to this */
     ZXid temp_newest;
 
-    /* By xid. A statement visits its row's page several times, and meets the same writers there. */
-    ZUndoHead heads[16];
-
-    /* The meta page, as last read. */
+    /* The meta page, as last read. Every visit to a table page reads its start. */
     uint32 lists_seen;
     uint32 replays_seen;
     ZUndoMeta meta;
+
+    /* By xid. A statement visits its row's page several times, and meets the same writers there. */
+    ZUndoHead heads[16];
 } ZUndo;
 
 /*
