@@ -368,16 +368,24 @@ impl<'a> Resolver<'a> {
     }
 }
 
-/// `WITH (...)` for CREATE TABLE. Heap has no slots.
+/// `WITH (...)` for CREATE TABLE, or nothing. Heap has no slots. A fillfactor of 100 is left out,
+/// as users do, because naming it would keep a zheap table from tuning itself.
 fn table_options(params: &Params, access_method: &str) -> Result<String> {
-    let mut options = format!("fillfactor = {}", params.integer("fillfactor", 10..=100)?);
+    let mut options = Vec::new();
+    let fillfactor = params.integer("fillfactor", 10..=100)?;
+    if fillfactor < 100 {
+        options.push(format!("fillfactor = {fillfactor}"));
+    }
     if params.text("slots").as_deref() != Some("default") {
         let slots = params.integer("slots", 1..=128)?;
         if access_method == "zheap" {
-            options += &format!(", trans_slots = {slots}");
+            options.push(format!("trans_slots = {slots}"));
         }
     }
-    Ok(format!("WITH ({options})"))
+    if options.is_empty() {
+        return Ok(String::new());
+    }
+    Ok(format!("WITH ({})", options.join(", ")))
 }
 
 fn load(params: &Params, has_pgbench: bool) -> Result<Load> {

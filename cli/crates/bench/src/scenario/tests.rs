@@ -400,3 +400,24 @@ fn the_scenarios_of_the_make_targets_are_accepted() {
             .unwrap();
     }
 }
+
+#[test]
+fn table_options_name_only_what_differs_from_the_defaults() {
+    for (params, expected) in [
+        ("", "x "),
+        ("fillfactor = 100", "x "),
+        ("slots = 8", "x WITH (trans_slots = 8)"),
+        (
+            "slots = 8\nfillfactor = 70",
+            "x WITH (fillfactor = 70, trans_slots = 8)",
+        ),
+    ] {
+        let body = format!("{HEAD}[params]\n{params}\n[[case]]\n{STEP}sql = 'x ${{with_options}}'");
+        let variants = plan(&body, &smoke()).unwrap();
+        let zheap = &variants[0].sides[1];
+        assert!(
+            matches!(&zheap.steps[0].work, Work::Sql(sql) if sql == &[expected]),
+            "{params}"
+        );
+    }
+}
