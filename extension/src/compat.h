@@ -93,29 +93,22 @@ static inline void compat_extend(SMgrRelation file, BlockNumber first, int count
 #endif
 }
 
-#define COMPAT_MOST_NEW_PAGES 64
+#define COMPAT_MOST_NEW_PAGES (PG_VERSION_NUM < 160000 ? 1 : 64)
 
-/* Adds blank pages, and pins the first. `*count` says how many: perhaps fewer, and on 15 one. */
-static inline Buffer compat_add_pages(Relation rel, BufferAccessStrategy strategy, uint32 *count)
+/* Adds up to `count` blank pages, and pins the first. The caller has the lock for that. */
+static inline Buffer compat_add_pages(Relation rel, BufferAccessStrategy strategy, uint32 count)
 {
-    bool is_shared = !RELATION_IS_LOCAL(rel);
+#if PG_VERSION_NUM < 160000
+    return ReadBufferExtended(rel, MAIN_FORKNUM, P_NEW, RBM_NORMAL, strategy);
+#else
     Buffer buffers[COMPAT_MOST_NEW_PAGES];
 
-#if PG_VERSION_NUM < 160000
-    if (is_shared)
-        LockRelationForExtension(rel, ExclusiveLock);
-    buffers[0] = ReadBufferExtended(rel, MAIN_FORKNUM, P_NEW, RBM_NORMAL, strategy);
-    if (is_shared)
-        UnlockRelationForExtension(rel, ExclusiveLock);
-    *count = 1;
-#else
-    ExtendBufferedRelBy(BMR_REL(rel), MAIN_FORKNUM, strategy,
-                        is_shared ? 0 : EB_SKIP_EXTENSION_LOCK, Min(*count, lengthof(buffers)),
-                        buffers, count);
-#endif
-    for (uint32 i = 1; i < *count; i++)
-        ReleaseBuffer(buffers[i]);
+    ExtendBufferedRelBy(BMR_REL(rel), MAIN_FORKNUM, strategy, EB_SKIP_EXTENSION_LOCK, count,
+                        buffers, &count);
+    while (count > 1)
+        ReleaseBuffer(buffers[--count]);
     return buffers[0];
+#endif
 }
 
 /* Locks */

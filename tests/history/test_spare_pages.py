@@ -45,7 +45,20 @@ def test_copies_in_the_creating_transaction_leave_no_gaps(admin):
             f"ALTER TABLE big ALTER id SET STATISTICS {first % 1000}",
         )
     admin.run("COMMIT")
+    assert admin.value(IN_ORDER)
     assert_is_compact(admin, ROWS + 600)
+
+
+def test_short_connections_append_in_order(database, admin):
+    admin.run(f"CREATE TABLE big AS {rows(1, ROWS)}")
+    for first in range(ROWS + 1, ROWS + 300, 3):
+        writer = Client(database)
+        writer.run(f"INSERT INTO big {rows(first, first + 2)}")
+        writer.close()
+        if first % 10 == 0:
+            admin.run("VACUUM big")
+    assert admin.value(IN_ORDER)
+    assert_is_compact(admin, ROWS + 300)
 
 
 @pytest.mark.parametrize("width", [1100, 8100])

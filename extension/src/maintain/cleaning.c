@@ -5,6 +5,7 @@
  */
 #include "maintain/cleaning.h"
 
+#include "mvcc/extend.h"
 #include "mvcc/loss.h"
 #include "mvcc/overtaken.h"
 #include "mvcc/rollback.h"
@@ -138,12 +139,15 @@ void zcleaning_close_page(ZCleaning *cleaning, ZView *view, const ZPruneResult *
 {
     Size space = zpage_free_space(view->page, 0);
     bool is_clean = result->stale == 0 && result->ndead == 0;
+    bool is_blank = PageIsNew(view->page);
 
     if (result->all_visible && is_clean)
         cleaning->made_visible += zprune_set_all_visible(view, result->newest_seen);
     zview_close(view);
     /* A page that waits for its rows' release is noted then. */
     if (result->removed > 0 && !result->has_changed)
+        return;
+    if (is_blank && zextend_is_spare(cleaning->rel, view->block))
         return;
     RecordPageWithFreeSpace(cleaning->rel, view->block, space);
     cleaning->mapped_first = Min(cleaning->mapped_first, view->block);

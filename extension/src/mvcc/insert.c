@@ -3,6 +3,7 @@
  */
 #include "mvcc/insert.h"
 
+#include "mvcc/extend.h"
 #include "mvcc/overtaken.h"
 #include "mvcc/prune.h"
 #include "page/padding.h"
@@ -16,13 +17,6 @@
 
 /* A page with only so many leftover line pointers counts as empty for the fillfactor. */
 #define NEARLY_EMPTY_POINTERS (ZPAGE_PLAIN_ROWS / 8)
-
-/*
- * A large table grows by this share of its length. The server has the file system reserve more than
- * 8 pages in one step, and writes fewer.
- */
-#define GROWTH_SHARE 256
-#define FEWEST_AT_ONCE 9
 
 static Size wanted_space(const ZWriter *writer, Size need)
 {
@@ -70,54 +64,28 @@ static void set_up_empty_page(const ZWriter *writer, ZView *view, Size need)
     }
 }
 
-/* Spare pages are made only if the last ones are used up, or they would pile up. */
-static Buffer extend_table(Relation rel, const ZInsert *insert, bool is_full)
-{
-    ZAssert(zlock_holds_none());
-    uint32 share = is_full ? RelationGetNumberOfBlocks(rel) / GROWTH_SHARE : 0;
-    uint32 count = share >= FEWEST_AT_ONCE ? share : 1;
-    Buffer buffer = compat_add_pages(rel, insert->strategy, &count);
-    BlockNumber first = BufferGetBlockNumber(buffer);
-
-    if (count == 1)
-        return buffer;
-    for (BlockNumber block = first; block < first + count; block++)
-        RecordPageWithFreeSpace(rel, block, MaxHeapTupleSize);
-    FreeSpaceMapVacuumRange(rel, first, first + count);
-    return buffer;
-}
-
 /* Row after row goes to the same page, so its buffer is tried first. */
-static Buffer pin_page(Relation rel, const ZInsert *insert, BlockNumber block, bool is_full)
+static Buffer pin_page(const ZWriter *writer, const ZInsert *insert, BlockNumber block)
 {
     static Buffer last;
 
     if (block == InvalidBlockNumber)
-        last = extend_table(rel, insert, is_full);
+        last = zextend_take_page(writer->rel, insert->strategy);
     else if (insert->strategy != NULL)
-        last = zbuffer_read(rel, block, insert->strategy);
+        last = zbuffer_read(writer->rel, block, insert->strategy);
     else
-        last = zbuffer_reread(rel, block, last);
+        last = zbuffer_reread(writer->rel, block, last);
     return last;
 }
 
-static BlockNumber first_candidate(Relation rel, Size wanted)
+static BlockNumber first_candidate(Relation rel, const ZInsert *insert, Size wanted)
 {
     BlockNumber block = RelationGetTargetBlock(rel);
 
-    if (block == InvalidBlockNumber)
+    if (block == InvalidBlockNumber && !insert->skip_fsm)
         block = GetPageWithFreeSpace(rel, wanted);
     /* For an empty table this is InvalidBlockNumber. */
-    return block != InvalidBlockNumber ? block : RelationGetNumberOfBlocks(rel) - 1;
-}
-
-/* A load into a new table keeps its order: it asks the map only for spare pages. */
-static BlockNumber next_candidate(Relation rel, const ZInsert *insert, BlockNumber block,
-                                  Size space, Size wanted)
-{
-    if (insert->skip_fsm && block < FEWEST_AT_ONCE * GROWTH_SHARE)
-        return InvalidBlockNumber;
-    return RecordAndGetPageWithFreeSpace(rel, block, insert->skip_fsm ? 0 : space, wanted);
+    return block != InvalidBlockNumber ? block : zextend_used_length(rel, insert->strategy) - 1;
 }
 
 static void lock_page_with_room(const ZWriter *writer, const ZInsert *insert, Size need,
@@ -125,12 +93,10 @@ static void lock_page_with_room(const ZWriter *writer, const ZInsert *insert, Si
 {
     Relation rel = writer->rel;
     Size wanted = wanted_space(writer, need);
-    BlockNumber block = insert->block ? *insert->block : first_candidate(rel, wanted);
-    bool is_full = false;
+    BlockNumber block = insert->block ? *insert->block : first_candidate(rel, insert, wanted);
 
     for (int busy = 0;;) {
-        zview_lock(view, rel, writer->undo, pin_page(rel, insert, block, is_full),
-                   BUFFER_LOCK_EXCLUSIVE);
+        zview_lock(view, rel, writer->undo, pin_page(writer, insert, block), BUFFER_LOCK_EXCLUSIVE);
 
         bool room = !PageIsNew(view->page) && has_room(writer, view, wanted);
 
@@ -145,8 +111,8 @@ static void lock_page_with_room(const ZWriter *writer, const ZInsert *insert, Si
 
         zview_close(view);
         CHECK_FOR_INTERRUPTS();
-        block = next_candidate(rel, insert, view->block, space, wanted);
-        is_full = block == InvalidBlockNumber;
+        block = insert->skip_fsm ? InvalidBlockNumber
+                                 : RecordAndGetPageWithFreeSpace(rel, view->block, space, wanted);
         if (room && ++busy >= MAX_BUSY_PAGES)
             block = InvalidBlockNumber;
     }
