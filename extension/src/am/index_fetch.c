@@ -170,16 +170,13 @@ static inline void pin_page(ZIndexFetch *fetch, ItemPointer entry, const bool *c
 {
     BlockNumber block = ItemPointerGetBlockNumberNoCheck(entry);
 
-    if (BufferIsValid(fetch->buffer)) {
-        if (BufferGetBlockNumber(fetch->buffer) == block)
-            return;
+    if (BufferIsValid(fetch->buffer) && BufferGetBlockNumber(fetch->buffer) != block) {
         IndexScanDesc scan = asking_scan(fetch, entry, call_again);
 
         if (scan != NULL)
             zlookahead_advance(&fetch->ahead, scan);
-        ReleaseBuffer(fetch->buffer);
     }
-    fetch->buffer = zbuffer_reread(fetch->base.rel, block, InvalidBuffer);
+    fetch->buffer = zbuffer_switch(fetch->buffer, fetch->base.rel, block, InvalidBuffer);
 }
 
 static void note_visit(ZIndexFetch *fetch, const ZView *view, Snapshot snapshot)

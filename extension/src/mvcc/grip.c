@@ -222,14 +222,8 @@ TM_Result zgrip_take(const ZWriter *writer, ZGrip *grip)
 
     ztid_require_valid(writer->rel, grip->tid);
     for (;;) {
-        BlockNumber block = ItemPointerGetBlockNumber(&grip->tid);
-
-        if (BufferIsValid(buffer) && BufferGetBlockNumber(buffer) != block) {
-            ReleaseBuffer(buffer);
-            buffer = InvalidBuffer;
-        }
-        if (!BufferIsValid(buffer))
-            buffer = zbuffer_reread(writer->rel, block, grip->hint);
+        buffer =
+            zbuffer_switch(buffer, writer->rel, ItemPointerGetBlockNumber(&grip->tid), grip->hint);
         zview_lock(&grip->view, writer->rel, writer->undo, buffer, BUFFER_LOCK_EXCLUSIVE);
 
         Verdict verdict = judge(grip);

@@ -39,13 +39,6 @@ static inline Crowding *crowding_of(const ZWriter *writer)
     return &crowdings[RelationGetRelid(writer->rel) % lengthof(crowdings)];
 }
 
-static inline int points_of(const ZWriter *writer)
-{
-    const Crowding *crowding = crowding_of(writer);
-
-    return crowding->relid == RelationGetRelid(writer->rel) ? crowding->points : 0;
-}
-
 static bool is_updated_often(Relation rel)
 {
     ZEvidence evidence = zcounters_evidence(RelationGetRelid(rel));
@@ -83,15 +76,17 @@ static pg_noinline ZSpread find_page(const ZWriter *writer, Size len)
 ZSpread zspread_plan(const ZWriter *writer, Size len, bool follows_other_rows)
 {
     ZAssert(zlock_holds_none());
-    int points = points_of(writer);
+    Crowding *crowding = crowding_of(writer);
 
-    if (likely(points < (follows_other_rows ? 1 : DUE_POINTS)))
-        return (ZSpread){0};
     /* Statements that take many rows in the table's order would deadlock if that order changed. */
-    ZSpread spread = follows_other_rows ? (ZSpread){0} : find_page(writer, len);
+    if (follows_other_rows && crowding->relid == RelationGetRelid(writer->rel))
+        crowding->points = 0;
+    if (likely(crowding->points < DUE_POINTS) || crowding->relid != RelationGetRelid(writer->rel))
+        return (ZSpread){0};
+    ZSpread spread = find_page(writer, len);
 
     if (!spread.is_due)
-        crowding_of(writer)->points = 0;
+        crowding->points = 0;
     return spread;
 }
 
@@ -111,14 +106,13 @@ static bool meets_writer(const ZWriter *writer, const ZView *view)
 {
     Crowding *crowding = crowding_of(writer);
     ZXid newest = view->quiet ? 0 : newest_other_writer(view);
-    bool is_anothers = crowding->points != points_of(writer);
+    Oid relid = RelationGetRelid(writer->rel);
 
-    if (newest <= crowding->newest_met || is_anothers) {
+    if (newest <= crowding->newest_met || (crowding->relid != relid && crowding->points > 0)) {
         crowding->points = Max(crowding->points - 1, 0);
         return false;
     }
-    *crowding = (Crowding){RelationGetRelid(writer->rel),
-                           Min(crowding->points + MEETING_POINTS, 2 * DUE_POINTS), newest};
+    *crowding = (Crowding){relid, Min(crowding->points + MEETING_POINTS, 2 * DUE_POINTS), newest};
     return true;
 }
 

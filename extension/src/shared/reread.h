@@ -12,4 +12,18 @@
  */
 extern Buffer zbuffer_reread(Relation rel, BlockNumber block, Buffer hint);
 
+/*
+ * Reads the block, but keeps `pinned` if it is that block of `rel` already. It may be
+ * InvalidBuffer.
+ */
+static inline Buffer zbuffer_switch(Buffer pinned, Relation rel, BlockNumber block, Buffer hint)
+{
+    if (BufferIsValid(pinned)) {
+        if (BufferGetBlockNumber(pinned) == block)
+            return pinned;
+        ReleaseBuffer(pinned);
+    }
+    return zbuffer_reread(rel, block, hint);
+}
+
 #endif
