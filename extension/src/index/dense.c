@@ -15,12 +15,12 @@
 static BlockNumber part_block(Relation table, BlockNumber block, int part)
 {
     ZAssert(part >= 0 && part < ZDENSE_PARTS);
-    if (unlikely(block >= ZDENSE_BLOCK_MASK))
+    if (unlikely(block >= ZDENSE_MAX_BLOCKS))
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("dense table \"%s\" is too large for a bitmap scan",
                        RelationGetRelationName(table)),
                 errhint("Partition the table, or turn enable_bitmapscan off."));
-    return ZDENSE_FIRST_PART | (BlockNumber)part << ZDENSE_PART_SHIFT | block;
+    return ZDENSE_FIRST_PART + block * ZDENSE_PARTS + (BlockNumber)part;
 }
 
 static void add_in_part(IndexScanDesc scan, TIDBitmap *bitmap)
@@ -112,7 +112,7 @@ void zdense_prepare_scan(BitmapHeapScanState *node, List *scans)
 int zdense_part_offsets(BlockNumber entry, const OffsetNumber *listed, int count, OffsetNumber *to)
 {
     ZAssert((entry & ZDENSE_FIRST_PART) && count <= (int)ZPAGE_PLAIN_ROWS);
-    int first = (int)((entry & ~ZDENSE_FIRST_PART) >> ZDENSE_PART_SHIFT) * (int)ZPAGE_PLAIN_ROWS;
+    int first = (int)(entry % ZDENSE_PARTS) * (int)ZPAGE_PLAIN_ROWS;
     bool whole = count < 0;
 
     if (whole)

@@ -1,6 +1,7 @@
 /*
  * Indexes of dense tables. A TID bitmap refuses an offset above heap's limit, so a page goes into
  * the bitmap in parts, each under a block number of its own, far beyond the table's end.
+ * The numbers keep the table's order: a scan that took rows in another could deadlock with others.
  */
 #ifndef ZHEAP_INDEX_DENSE_H
 #define ZHEAP_INDEX_DENSE_H
@@ -10,9 +11,8 @@
 #include "nodes/execnodes.h"
 
 #define ZDENSE_PARTS 4
-#define ZDENSE_PART_SHIFT 29
 #define ZDENSE_FIRST_PART ((BlockNumber)1 << 31)
-#define ZDENSE_BLOCK_MASK (((BlockNumber)1 << ZDENSE_PART_SHIFT) - 1)
+#define ZDENSE_MAX_BLOCKS ((InvalidBlockNumber - ZDENSE_FIRST_PART) / ZDENSE_PARTS)
 
 StaticAssertDecl(ZPAGE_MAX_ROWS <= ZDENSE_PARTS * ZPAGE_PLAIN_ROWS, "the parts cover a page");
 
@@ -22,8 +22,9 @@ StaticAssertDecl(ZPAGE_MAX_ROWS <= ZDENSE_PARTS * ZPAGE_PLAIN_ROWS, "the parts c
  */
 static inline BlockNumber zdense_block_of(BlockNumber entry, BlockNumber nblocks)
 {
-    return entry >= ZDENSE_FIRST_PART && nblocks < ZDENSE_FIRST_PART / 2 ? entry & ZDENSE_BLOCK_MASK
-                                                                         : entry;
+    return entry >= ZDENSE_FIRST_PART && nblocks < ZDENSE_FIRST_PART / 2
+               ? (entry - ZDENSE_FIRST_PART) / ZDENSE_PARTS
+               : entry;
 }
 
 /* The page's offsets for those that a part lists; with a negative `count`, for the whole part. */

@@ -34,7 +34,10 @@ SELECT c, r.* FROM unnest(ARRAY[
   'k BETWEEN 1000 AND 9000 OR x = 5']) c, pg_temp.check(c) r;
 SET work_mem = '64kB';
 SELECT c, r.* FROM unnest(ARRAY['x = 5', 'k BETWEEN 1000 AND 9000 OR x = 5']) c, pg_temp.check(c) r;
+-- It keeps the table's order, exact or lossy. In another, writers would deadlock with those of a table scan.
+SELECT array_agg(ctid) = (SELECT array_agg(ctid ORDER BY ctid) FROM packed WHERE x = 5) AS in_order FROM packed WHERE x = 5;
 RESET work_mem;
+SELECT array_agg(ctid) = (SELECT array_agg(ctid ORDER BY ctid) FROM packed WHERE x = 5) AS in_order FROM packed WHERE x = 5;
 SET max_parallel_workers_per_gather = 2;
 SET parallel_setup_cost = 0;
 SET min_parallel_table_scan_size = 0;
