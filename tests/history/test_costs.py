@@ -208,3 +208,17 @@ def test_overflow_slots_cost_what_their_writers_need(database):
         assert admin.value(free) == 18000
         loader.run("COMMIT")
     assert admin.value(free) == 20000
+
+
+@pytest.mark.parametrize("rows", [20, 5000])
+def test_a_foreign_key_reads_few_records_for_each_new_row(database, rows):
+    client = Client(database)
+    client.run(
+        "CREATE TABLE maker (id int PRIMARY KEY)",
+        "CREATE TABLE part (id int, maker int REFERENCES maker)",
+        "INSERT INTO maker VALUES (1)",
+    )
+    insert = f"INSERT INTO part SELECT generate_series(1, {rows}), 1"
+    assert records_read(client, insert) < 2.25 * rows
+    assert client.value("SELECT count(*) FROM part") == rows
+    client.run("DROP TABLE part, maker")

@@ -6,6 +6,7 @@
 #include "exec/saved_tids.h"
 #include "exec/statement.h"
 #include "mvcc/grip.h"
+#include "mvcc/own.h"
 #include "mvcc/trail.h"
 #include "row/handle.h"
 #include "row/tag.h"
@@ -35,13 +36,42 @@ static void fetch_known_version(ZView *view, ItemPointerData tid, bool tagged, T
         version.as_of = newest.change - 1;
     }
 
-    ztuple_store(slot, view->rel, zrow_image(version.row), tid,
-                 &(ZOrigin){.relid = RelationGetRelid(view->rel),
-                            .as_of = version.as_of,
-                            .xmax = own && newest.op != ZOP_INSERT ? (TransactionId)newest.xid : 0,
-                            .own_xmin_only = own &&
-                                             (newest.op == ZOP_UPDATE || newest.op == ZOP_MOVE) &&
-                                             view->rel->trigdesc != NULL});
+    ZOrigin origin = {.relid = RelationGetRelid(view->rel),
+                      .as_of = version.as_of,
+                      .xmax = own && newest.op != ZOP_INSERT ? (TransactionId)newest.xid : 0,
+                      .own_xmin_only = own && (newest.op == ZOP_UPDATE || newest.op == ZOP_MOVE) &&
+                                       view->rel->trigdesc != NULL};
+
+    if (origin.own_xmin_only)
+        zsysattr_learn_owner(&origin, view, offset);
+    ztuple_store(slot, view->rel, zrow_image(version.row), tid, &origin);
+}
+
+/*
+ * Triggers and foreign keys read each new row back. Nobody else can have changed it, so unless we
+ * have, be it in an aborted subtransaction, the page has its only version.
+ */
+static bool is_own_insert(ZView *view, OffsetNumber offset, ZEvent *insert)
+{
+    ZOwnQuery last_change = {.offset = offset, .upto = UINT64_MAX};
+
+    return view->rel->trigdesc != NULL && !zown_had_subabort() &&
+           zpage_has_row(view->page, offset) && !zrow_is_deleted(zview_row(view, offset)) &&
+           zown_find(view, &last_change, insert) && insert->op == ZOP_INSERT;
+}
+
+static bool fetch_own_insert(ZView *view, ItemPointerData tid, TupleTableSlot *slot)
+{
+    ZEvent insert;
+
+    if (!is_own_insert(view, tid.ip_posid, &insert))
+        return false;
+    ZVersion version = zread_newest(view, tid.ip_posid);
+    ZOrigin origin = {.relid = RelationGetRelid(view->rel), .as_of = version.as_of};
+
+    zsysattr_set_birth(&origin, &insert);
+    ztuple_store(slot, view->rel, zrow_image(version.row), tid, &origin);
+    return true;
 }
 
 static bool fetch_by_handle(const ZStatement *statement, Relation rel, ItemPointerData handle,
@@ -99,7 +129,7 @@ static bool fetch_known(const ZStatement *statement, Relation rel, ItemPointerDa
     zfetch_open(&view, rel, plain, statement->lookups.scanned);
     bool found = zpage_has_row(view.page, plain.ip_posid);
 
-    if (found)
+    if (found && !fetch_own_insert(&view, plain, slot))
         fetch_known_version(&view, plain, ztag_is_set(tid), slot);
     zview_close(&view);
     return found;
@@ -143,16 +173,24 @@ static bool sees_newest(ZView *view, OffsetNumber offset, Snapshot snapshot)
     return false;
 }
 
+static bool sees_row(ZView *view, OffsetNumber offset, Snapshot snapshot)
+{
+    ZEvent insert;
+    ZVersion version;
+
+    if (snapshot->snapshot_type == SNAPSHOT_MVCC)
+        return sees_newest(view, offset, snapshot);
+    return (snapshot->snapshot_type == SNAPSHOT_SELF && is_own_insert(view, offset, &insert)) ||
+           zread_row(view, offset, snapshot, &version);
+}
+
 static bool tuple_satisfies_snapshot(Relation rel, TupleTableSlot *slot, Snapshot snapshot)
 {
     ItemPointerData tid = ztid_plain(slot->tts_tid);
-    ZVersion version;
     ZView view;
 
     zfetch_open(&view, rel, tid, zstatement_current()->lookups.scanned);
-    bool result = snapshot->snapshot_type == SNAPSHOT_MVCC
-                      ? sees_newest(&view, tid.ip_posid, snapshot)
-                      : zread_row(&view, tid.ip_posid, snapshot, &version);
+    bool result = sees_row(&view, tid.ip_posid, snapshot);
 
     /* A foreign key is not checked for a version that we have replaced. */
     if (result && zhandle_is_set(slot->tts_tid))

@@ -117,8 +117,9 @@ static void tuple_complete_speculative(Relation rel, TupleTableSlot *slot, uint3
     ZImage stored = {0};
     ZView view;
 
-    zview_open(&view, rel, zundo_for(rel), ItemPointerGetBlockNumber(&slot->tts_tid),
-               BUFFER_LOCK_EXCLUSIVE, NULL);
+    zview_lock(&view, rel, zundo_for(rel),
+               zbuffer_reread(rel, ItemPointerGetBlockNumber(&slot->tts_tid), InvalidBuffer),
+               BUFFER_LOCK_EXCLUSIVE);
     if (!zpage_has_row(view.page, offset) || !zrow_is_speculative(zview_row(&view, offset)))
         zheap_damaged(rel, view.block, "row %u is not the speculative insert that it should be",
                       offset);

@@ -25,6 +25,17 @@ static bool is_same_version(const ZGrip *grip, ZImage whole)
     return zimage_has_same_values(image, whole);
 }
 
+/* A BEFORE trigger gets the locked version as OLD, with its xmin. */
+static void store_locked(ZGrip *grip, TupleTableSlot *slot)
+{
+    Relation rel = grip->view.rel;
+
+    zfetch_store(rel, grip->tid, grip->version, slot);
+    if (rel->trigdesc != NULL && ztuple_is_zheap(slot) &&
+        (rel->trigdesc->trig_update_before_row || rel->trigdesc->trig_delete_before_row))
+        zsysattr_learn_owner(&((ZTupleSlot *)slot)->origin, &grip->view, zgrip_offset(grip));
+}
+
 /*
  * Locks the row and, for KEY SHARE, whatever it has moved to. `*locked` is the version's TID. If
  * `matched` has data, no other version will do.
@@ -44,7 +55,7 @@ static TM_Result lock_row(const ZWriter *writer, ZGrip *grip, ZImage matched, Tu
         bool goes_on = holds && grip->passed_move.xid != 0;
 
         if (holds && (grip->mover == 0 || grip->traversed)) {
-            zfetch_store(writer->rel, grip->tid, grip->version, slot);
+            store_locked(grip, slot);
             *locked = grip->tid;
         }
         /* Once a move has committed, nobody looks for locks on the old row. */

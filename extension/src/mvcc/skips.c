@@ -3,6 +3,7 @@
  */
 #include "mvcc/skips.h"
 
+#include "undo/append.h"
 #include "undo/skip.h"
 
 #include "common/hashfn.h"
@@ -16,6 +17,9 @@
 /* Records that a near jump passes. Only a chain that was written without skips has more. */
 #define MIN_SPAN 8
 #define MAX_SPAN 4096
+
+/* Over fewer changes to a page, a transaction's own records cost less to read than to sum up. */
+#define LONG_STAY 48
 
 /* Short transactions need no skips while the horizon is within so many xids. */
 #define HORIZON_LAG 128
@@ -48,7 +52,7 @@ static bool is_worth_a_try(ZView *view, const ZUndoRecord *record, int followers
 {
     bool leads_run = followers >= MIN_SPAN;
 
-    if (record->prev.xid == 0 ||
+    if (record->prev.xid == 0 || zundo_continues_insert(view->undo, record) ||
         (!leads_run && murmurhash32((uint32)record->change) % TRY_ONE_IN != 0))
         return false;
     if (!leads_run && record->change - record->xact_since < MIN_SPAN)
@@ -59,8 +63,9 @@ static bool is_worth_a_try(ZView *view, const ZUndoRecord *record, int followers
      * foreign keys look every row up in them.
      */
     bool is_one_command = record->max_cid == record->cid && record->cid_since == record->xact_since;
+    bool is_long = record->change + followers - record->xact_since >= LONG_STAY;
 
-    return !is_one_command || view->rel->trigdesc != NULL ||
+    return (is_long && (!is_one_command || view->rel->trigdesc != NULL)) ||
            may_be_missed(view, record->occupant.xid);
 }
 

@@ -53,14 +53,17 @@ ZImage zhandle_read(ZView *view, ItemPointerData handle, ZOrigin *origin)
 
     *origin = (ZOrigin){.relid = RelationGetRelid(view->rel), .own_xmin_only = true};
     for (const ZEvent *event; (event = zhistory_next(history)) != NULL;) {
-        if (is_own(event, ZOP_INSERT) || (is_own(event, ZOP_UPDATE) && later-- == 0))
+        if (is_own(event, ZOP_INSERT) || (is_own(event, ZOP_UPDATE) && later-- == 0)) {
+            zsysattr_set_birth(origin, event);
             break;
+        }
         zread_take_back(&version, history, event);
         if (event->status == ZXID_MINE)
             origin->xmax = (TransactionId)event->xid;
     }
     zhistory_give_back(history);
     origin->as_of = version.as_of;
+    origin->is_foreign = !TransactionIdIsValid(origin->xmin);
     return zrow_image(version.row);
 }
 

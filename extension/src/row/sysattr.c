@@ -50,6 +50,15 @@ static bool find_own_birth(ZView *view, OffsetNumber offset, uint64 as_of, ZEven
     return found->op <= ZOP_UPDATE || zown_find(view, &own, found);
 }
 
+void zsysattr_learn_owner(ZOrigin *origin, ZView *view, OffsetNumber offset)
+{
+    ZEvent birth;
+
+    origin->is_foreign = !find_own_birth(view, offset, origin->as_of, &birth);
+    if (!origin->is_foreign)
+        zsysattr_set_birth(origin, &birth);
+}
+
 /* Finds the change that made the version. */
 static bool find_birth(const ZOrigin *origin, ItemPointerData tid, bool own_only, ZEvent *found)
 {

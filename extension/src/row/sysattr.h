@@ -5,14 +5,15 @@
 #ifndef ZHEAP_ROW_SYSATTR_H
 #define ZHEAP_ROW_SYSATTR_H
 
-#include "compat.h"
+#include "mvcc/events.h"
+#include "mvcc/view.h"
 
 /* Where the row came from, which is all that its system columns need. */
 typedef struct ZOrigin {
     Oid relid;                 /* invalid for a row that is in no table */
     TransactionId stored_xmin; /* from its trailer */
     uint64 as_of;              /* the page's change number at which this was the row */
-    TransactionId xmin;        /* if we have just written it */
+    TransactionId xmin;        /* if we are known to have written it */
     TransactionId xmax;
     CommandId cid; /* of that write */
     bool scanned;
@@ -23,6 +24,15 @@ typedef struct ZOrigin {
      */
     bool own_xmin_only;
 } ZOrigin;
+
+static inline void zsysattr_set_birth(ZOrigin *origin, const ZEvent *own)
+{
+    origin->xmin = (TransactionId)own->xid;
+    origin->cid = own->cid;
+}
+
+/* Finds out whether the version is our own while its page is locked, which spares a later visit. */
+extern void zsysattr_learn_owner(ZOrigin *origin, ZView *view, OffsetNumber offset);
 
 /* Raises an error once the answer is discarded: forgotten xids must never compare equal. */
 extern Datum zsysattr_get(const ZOrigin *origin, ItemPointerData tid, int attnum);

@@ -38,12 +38,19 @@ static Buffer lock_tail(ZUndo *undo, Size need)
     return InvalidBuffer;
 }
 
-static bool continues_insert(const ZUndoRecord *last, const ZUndoRecord *record)
+static inline bool follows_last(const ZUndo *undo, const ZUndoRecord *record)
 {
-    return record->op == ZOP_INSERT && last->op == ZOP_INSERT && !record->speculative &&
-           !last->speculative && record->xid == last->xid && record->cid == last->cid &&
-           record->offset == last->offset + last->count && record->past.xid == 0 &&
-           last->past.xid == 0;
+    return !record->first && zundo_is_last(undo, record->prev);
+}
+
+bool zundo_continues_insert(const ZUndo *undo, const ZUndoRecord *record)
+{
+    const ZUndoRecord *last = &undo->last;
+
+    return record->op == ZOP_INSERT && follows_last(undo, record) && last->op == ZOP_INSERT &&
+           !record->speculative && !last->speculative && record->xid == last->xid &&
+           record->cid == last->cid && record->offset == last->offset + last->count &&
+           record->past.xid == 0 && last->past.xid == 0;
 }
 
 static void encode(ZUndoAppend *append, const ZUndoRecord *record, int recno, int distance)
@@ -69,16 +76,15 @@ bool zundo_prepare(ZUndo *undo, const ZUndoRecord *record, ZUndoAppend *append)
         return false;
     }
 
-    bool follows = !record->first && zundo_is_last(undo, record->prev);
     int recno = zundo_nrecords(BufferGetPage(append->buffer)) + 1;
 
-    if (follows && continues_insert(&undo->last, record)) {
+    if (zundo_continues_insert(undo, record)) {
         append->extend_to = undo->last.count + record->count;
         append->link = undo->last_link;
     } else {
-        encode(append, record, recno,
-               follows && zundo_can_follow(&undo->last, record) ? recno - undo->last_full_recno
-                                                                : 0);
+        bool is_short = follows_last(undo, record) && zundo_can_follow(&undo->last, record);
+
+        encode(append, record, recno, is_short ? recno - undo->last_full_recno : 0);
     }
     return true;
 }
@@ -98,11 +104,14 @@ void zundo_append(ZUndo *undo, const ZUndoRecord *record, const ZUndoAppend *app
     ZAssert(zcheck_in_critical_section() &&
             zlock_holds_page(append->buffer, BUFFER_LOCK_EXCLUSIVE));
     Page page = BufferGetPage(append->buffer);
+    ZUndoHead *kept = zundo_appended(undo, append->link);
 
     MarkBufferDirty(append->buffer);
     if (append->extend_to) {
         zundo_page_extend(page, append->link.recno, append->extend_to);
         undo->last.count = append->extend_to;
+        if (zlink_equals(kept->link, append->link))
+            kept->record.count = append->extend_to;
         return;
     }
 
@@ -120,6 +129,10 @@ void zundo_append(ZUndo *undo, const ZUndoRecord *record, const ZUndoAppend *app
     undo->last = *record;
     undo->last.payload = NULL;
     undo->last.skip_len = 0;
+    if (record->payload_len + record->skip_len == 0 && record->past.xid == 0) {
+        *kept = (ZUndoHead){append->link, *record};
+        kept->record.payload = "";
+    }
     if (!append->is_short)
         undo->last_full_recno = append->link.recno;
 }

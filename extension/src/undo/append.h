@@ -17,6 +17,9 @@ typedef struct ZUndoAppend {
     char encoded[ZUNDO_MAX_HEADER + ZUNDO_MAX_PAYLOAD];
 } ZUndoAppend;
 
+/* Whether the record would only add rows to the last one, if that one's page is still open. */
+extern bool zundo_continues_insert(const ZUndo *undo, const ZUndoRecord *record);
+
 /*
  * Locks the backend's open page, and encodes the record for it. Lock the table page and any
  * overflow page first. Returns false if there is no such page with room; go on with

@@ -6,6 +6,8 @@
 #include "shared/xid8.h"
 #include "undo/meta.h"
 
+#include "access/xact.h"
+
 uint64 zundo_records_read;
 
 static bool lock_block(ZUndoReader *reader, ZLink link, int mode, ZRank rank)
@@ -45,9 +47,26 @@ static inline bool can_follow(ZLink link)
     return link.xid == 0 || zxid_is_assigned(link.xid);
 }
 
+/* Only a running transaction's records are sure not to have been discarded. */
+static inline const ZUndoRecord *recall_own(ZUndo *undo, ZLink link)
+{
+    const ZUndoHead *own = zundo_appended(undo, link);
+
+    return link.xid != 0 && zlink_equals(link, own->link) &&
+                   own->record.top == U64FromFullTransactionId(GetTopFullTransactionIdIfAny())
+               ? &own->record
+               : NULL;
+}
+
 ZUndoFound zundo_read(ZUndoReader *reader, ZLink link, uint64 below, ZUndoRecord *record)
 {
+    const ZUndoRecord *own = recall_own(reader->undo, link);
+
     zundo_records_read++;
+    if (own != NULL && own->block == reader->table_block && own->change < below) {
+        *record = *own;
+        return ZUNDO_FOUND;
+    }
     if (!BufferIsValid(reader->buffer) || reader->decoder.block != link.block) {
         if (!lock_block(reader, link, BUFFER_LOCK_SHARE, ZRANK_UNDO_PAGE) ||
             !zundo_page_is(reader->decoder.page, ZUNDO_RECORDS))

@@ -76,6 +76,11 @@ static inline const ZUndoRecord *zundo_recall(const ZUndo *undo, ZLink link)
     return zlink_equals(link, head->link) ? &head->record : NULL;
 }
 
+static inline ZUndoHead *zundo_appended(ZUndo *undo, ZLink link)
+{
+    return &undo->appended[link.recno % lengthof(undo->appended)];
+}
+
 /*
  * The record must have a change number less than `below`, which keeps a damaged chain from looping.
  * Its payload and skip are valid until the next call.

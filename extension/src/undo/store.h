@@ -16,7 +16,7 @@ typedef enum ZUndoKind {
     ZUNDO_TEMP
 } ZUndoKind;
 
-/* A record that was read at the head of a slot, without its payload. */
+/* A record that a backend has in memory, without payload or skip. */
 typedef struct ZUndoHead {
     ZLink link;
     ZUndoRecord record;
@@ -62,6 +62,12 @@ typedef struct ZUndo {
 
     /* By xid. A statement visits its row's page several times, and meets the same writers there. */
     ZUndoHead heads[16];
+
+    /*
+     * By record number: those appended lately that have no payload or skip. Foreign keys and
+     * triggers come back to each row that a statement has inserted or locked.
+     */
+    ZUndoHead appended[32];
 } ZUndo;
 
 /*
