@@ -54,6 +54,7 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "jsonb",
     "audited",
     "update-index",
+    "foreign-keys",
     "bulk-delete",
     "bulk-by-key",
     "logical-insert",
