@@ -8,6 +8,7 @@
 #include "mvcc/xmin.h"
 
 #include "access/commit_ts.h"
+#include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/sysattr.h"
 #include "access/xact.h"
@@ -158,11 +159,25 @@ static TransactionId lasting_xmin(const ZOrigin *origin, ItemPointerData tid)
                                                      : baseline_xmin(origin, tid);
 }
 
-TransactionId zsysattr_header_xmin(const ZOrigin *origin, ItemPointerData tid)
+static TransactionId header_xmin(const ZOrigin *origin, ItemPointerData tid)
 {
     TransactionId xmin = lasting_xmin(origin, tid);
 
     return TransactionIdIsValid(xmin) ? xmin : zsysattr_own_xmin(origin, tid);
+}
+
+void zsysattr_fill_header(ZOrigin origin, ItemPointerData tid, HeapTupleHeader header)
+{
+    ZEvent birth;
+
+    origin.is_foreign = origin.is_foreign || !find_birth(&origin, tid, true, &birth);
+    if (!origin.is_foreign)
+        zsysattr_set_birth(&origin, &birth);
+    /* Recent servers flag a new tuple as having a composite type in these same bytes. */
+    header->t_infomask &= ~HEAP_XACT_MASK;
+    HeapTupleHeaderSetXmin(header, header_xmin(&origin, tid));
+    HeapTupleHeaderSetXmax(header, origin.xmax);
+    HeapTupleHeaderSetCmin(header, origin.cid);
 }
 
 /* For a reader that the plan's list of columns does not show, such as a policy. */
@@ -185,7 +200,7 @@ Datum zsysattr_get(const ZOrigin *origin, ItemPointerData tid, int attnum)
         return TransactionIdGetDatum(origin->xmax);
     if (attnum == MinTransactionIdAttributeNumber && OidIsValid(origin->relid) &&
         origin->own_xmin_only)
-        return TransactionIdGetDatum(zsysattr_header_xmin(origin, tid));
+        return TransactionIdGetDatum(header_xmin(origin, tid));
 
     if (attnum == MinTransactionIdAttributeNumber) {
         TransactionId xmin = lasting_xmin(origin, tid);

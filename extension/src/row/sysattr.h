@@ -40,7 +40,7 @@ extern Datum zsysattr_get(const ZOrigin *origin, ItemPointerData tid, int attnum
 /* The version's xmin if the current transaction wrote it, or else FrozenTransactionId. */
 extern TransactionId zsysattr_own_xmin(const ZOrigin *origin, ItemPointerData tid);
 
-/* The same as zsysattr_get, but FrozenTransactionId instead of an error. */
-extern TransactionId zsysattr_header_xmin(const ZOrigin *origin, ItemPointerData tid);
+/* For a heap tuple of the version. An xmin that is not known is frozen, and such a cmin is 0. */
+extern void zsysattr_fill_header(ZOrigin origin, ItemPointerData tid, HeapTupleHeader header);
 
 #endif

@@ -185,13 +185,8 @@ static HeapTuple slot_copy_heap_tuple(TupleTableSlot *base)
     tuple->t_self = ztid_plain(base->tts_tid);
     tuple->t_tableOid = base->tts_tableOid;
     /* Trigger functions read OLD.xmin and the like from the header. */
-    if (OidIsValid(origin->relid) && !origin->scanned) {
-        /* Recent servers flag a new tuple as having a composite type in these same bytes. */
-        tuple->t_data->t_infomask &= ~HEAP_XACT_MASK;
-        HeapTupleHeaderSetXmin(tuple->t_data, zsysattr_header_xmin(origin, tuple->t_self));
-        HeapTupleHeaderSetXmax(tuple->t_data, origin->xmax);
-        HeapTupleHeaderSetCmin(tuple->t_data, origin->cid);
-    }
+    if (OidIsValid(origin->relid) && !origin->scanned)
+        zsysattr_fill_header(*origin, tuple->t_self, tuple->t_data);
     return tuple;
 }
 

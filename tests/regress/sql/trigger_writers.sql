@@ -47,6 +47,37 @@ COMMIT;
 DROP TABLE item, writer, seen;
 DROP FUNCTION note, who;
 
+-- NEW has its command, also after a subtransaction has aborted, and where rows keep their xmin.
+CREATE TABLE item (id int PRIMARY KEY, v int);
+CREATE FUNCTION command() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  RAISE NOTICE '% % %', TG_NAME, NEW, NEW.cmin;
+  RETURN NULL;
+END $$;
+CREATE TRIGGER prompt AFTER INSERT OR UPDATE ON item FOR EACH ROW EXECUTE FUNCTION command();
+CREATE CONSTRAINT TRIGGER late AFTER INSERT OR UPDATE ON item INITIALLY DEFERRED
+  FOR EACH ROW EXECUTE FUNCTION command();
+INSERT INTO item VALUES (1, 0), (2, 0);
+BEGIN;
+INSERT INTO item VALUES (3, 0);
+INSERT INTO item VALUES (4, 0);
+SAVEPOINT s;
+ROLLBACK TO s;
+INSERT INTO item VALUES (5, 0);
+UPDATE item SET v = 1 WHERE id = 1;
+UPDATE item SET id = 6 WHERE id = 2;
+COMMIT;
+SELECT count(xmin) FROM item;
+BEGIN;
+INSERT INTO item VALUES (7, 0);
+SAVEPOINT s;
+ROLLBACK TO s;
+INSERT INTO item VALUES (8, 0);
+UPDATE item SET v = 2 WHERE id = 1;
+COMMIT;
+DROP TABLE item;
+DROP FUNCTION command;
+
 -- Each new row is checked, however many locks and other rows have been written since.
 CREATE TABLE parent (id int PRIMARY KEY);
 CREATE TABLE child (id int PRIMARY KEY, parent int REFERENCES parent DEFERRABLE, v int);
