@@ -106,7 +106,7 @@ fn the_list_needs_no_server_and_gives_each_file() {
     let server = Server::without_zheap();
     let list = |args: &[&str]| bench(&server, args).env("PGSERVICE", "absent").succeeds();
     let text = list(&["list"]);
-    assert_eq!(text.lines().count(), 27);
+    assert_eq!(text.lines().count(), 28);
     assert!(line_with(&text, "incremental-backup").contains("--temp-server, 17+"));
     let entries: Value = serde_json::from_str(&list(&["list", "--format=json"])).unwrap();
     assert_eq!(entries[0]["name"], "simple-update");
