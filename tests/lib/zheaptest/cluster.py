@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg2
 
 from zheaptest.programs import AS_SERVER_USER, run
-from zheaptest.session import Session
+from zheaptest.session import SERIALIZATION, Session
 from zheaptest.waiting import wait_until
 
 # Little memory makes pages reach the disk at all moments, in any order.
@@ -142,7 +142,16 @@ class Cluster:
 
     def wait_for(self, query: str) -> None:
         session = self.session()
-        wait_until(query, lambda: session.value(query))
+
+        def holds() -> bool:
+            outcome = session.attempt(query)
+            # A standby cancels this query like any other that stands in the way of replay.
+            if outcome.sqlstate == SERIALIZATION:
+                return False
+            assert not outcome.sqlstate and outcome.rows, f"{query} gives {outcome}"
+            return bool(next(iter(outcome.rows))[0])
+
+        wait_until(query, holds)
 
     def catch_up_with(self, primary: "Cluster") -> None:
         lsn = primary.session().value("SELECT pg_current_wal_flush_lsn()")

@@ -69,7 +69,7 @@ class Session(Client):
                 return
             except psycopg2.OperationalError as error:
                 # On a standby, a backend that is still reading the catalogs can be cancelled too.
-                if SERIALIZATION not in provoked or "conflict with recovery" not in str(error):
+                if "conflict with recovery" not in str(error):
                     raise
 
     def attempt(self, *statements: str) -> Outcome:
