@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg2
 
 from zheaptest.programs import AS_SERVER_USER, run
-from zheaptest.session import SERIALIZATION, Session
+from zheaptest.session import SERIALIZATION, Interrupted, Session
 from zheaptest.waiting import wait_until
 
 # Little memory makes pages reach the disk at all moments, in any order.
@@ -141,15 +141,16 @@ class Cluster:
         self.wait_until_ready()
 
     def wait_for(self, query: str) -> None:
-        session = self.session()
+        # A standby cancels this query like any other that stands in the way of replay.
+        session = Session("test", self.dsn, provoked=(SERIALIZATION,))
 
         def holds() -> bool:
-            outcome = session.attempt(query)
-            # A standby cancels this query like any other that stands in the way of replay.
-            if outcome.sqlstate == SERIALIZATION:
+            try:
+                return bool(session.value(query))
+            except Interrupted as error:
+                if error.sqlstate not in session.provoked:
+                    raise
                 return False
-            assert not outcome.sqlstate and outcome.rows, f"{query} gives {outcome}"
-            return bool(next(iter(outcome.rows))[0])
 
         wait_until(query, holds)
 
