@@ -119,7 +119,7 @@ static void compare_entries(const ZWriter *writer, ZGrip *grip, ZUpdate *update,
                             ZImage old)
 {
     zmodify_pause(writer, grip);
-    zrenew_narrow(ztarget_indexes(target, writer->rel), update, old);
+    zrenew_narrow(ztarget_indexes(target, writer->rel, &update->keys), update, old);
     zmodify_resume(writer, grip);
 }
 
@@ -127,13 +127,17 @@ static void compare_entries(const ZWriter *writer, ZGrip *grip, ZUpdate *update,
 static TU_UpdateIndexes update_indexes(const ZWriter *writer, const ZUpdate *update,
                                        ZTarget *target, ItemPointerData new_tid)
 {
+    TU_UpdateIndexes left = update->outcome != ZCOUNT_IN_PLACE        ? TU_All
+                            : (update->changed & ZCOLUMN_SUMMARIZED) ? TU_Summarizing
+                                                                     : TU_None;
+
+    if (left != TU_None)
+        ztarget_hand_over_indexes(target);
     if (update->generation != 0)
-        zrenew_insert(ztarget_indexes(target, writer->rel), writer, update, new_tid);
+        zrenew_insert(ztarget_indexes(target, writer->rel, &update->keys), writer, update, new_tid);
     else if (update->outcome == ZCOUNT_MOVED_INDEX)
-        zrenew_blame(ztarget_indexes(target, writer->rel), writer, update);
-    if (update->outcome != ZCOUNT_IN_PLACE)
-        return TU_All;
-    return (update->changed & ZCOLUMN_SUMMARIZED) ? TU_Summarizing : TU_None;
+        zrenew_blame(ztarget_indexes(target, writer->rel, &update->keys), writer, update);
+    return left;
 }
 
 static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid,

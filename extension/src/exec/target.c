@@ -104,14 +104,19 @@ ZTarget *ztarget_of(ZTargets *targets, QueryDesc *query, Relation rel, ZTarget *
                                           HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
         target = hash_search(targets->others, &relid, HASH_ENTER, &known);
     }
-    if (!known)
+    if (!known) {
         describe(target, query, rel);
+        if (target->indexes.table != NULL && target->indexes.table == targets->late.indexes.table)
+            target->late = &targets->late;
+    }
     return target;
 }
 
-ZIndexes ztarget_indexes(ZTarget *target, Relation rel)
+ZIndexes ztarget_indexes(ZTarget *target, Relation rel, const ZColumnSet *keys)
 {
     ZAssert(zlock_holds_none());
+    if (target->late != NULL)
+        zlate_indexes_open_for(target->late, keys);
     if (target->indexes.table != NULL)
         return target->indexes;
     EState *estate = CreateExecutorState();

@@ -49,10 +49,12 @@ static void executor_run(QueryDesc *query, ScanDirection direction, uint64 count
             statement.names_xmin = zxmin_users_prepare(plan);
             prepare_scans(query->planstate, NULL);
             zctid_prepare_plan(&statement);
+            zlate_indexes_begin(&statement.targets.late, query);
         }
         (next_run_hook ? next_run_hook : standard_ExecutorRun)(query, direction,
                                                                count COMPAT_RUN_ARGUMENTS);
         zstatement_finish(&statement);
+        zlate_indexes_end(&statement.targets.late);
         zold_snapshots_check_routed(query);
     }
     PG_CATCH();

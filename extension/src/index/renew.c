@@ -116,7 +116,7 @@ void zrenew_insert(ZIndexes indexes, const ZWriter *writer, const ZUpdate *updat
         written++;
     }
     zcount(writer->counters, ZCOUNT_INDEX_WRITES, written);
-    zcount(writer->counters, ZCOUNT_INDEX_SPARES, table->ri_NumIndices - written);
+    zcount(writer->counters, ZCOUNT_INDEX_SPARES, writer->nindexes - written);
 }
 
 static bool is_to_blame(Relation index, const ZIndexShape *shape, const ZUpdate *update)

@@ -9,7 +9,7 @@
 
 #include "nodes/execnodes.h"
 
-/* A table with its indexes open, as the executor has it. */
+/* A table as the executor has it, with at least the indexes open that use an update's keys. */
 typedef struct ZIndexes {
     ResultRelInfo *table;
     EState *estate;

@@ -53,6 +53,15 @@ static inline bool zcolumns_meet(const ZColumnSet *a, const ZColumnSet *b)
     return common != 0;
 }
 
+static inline bool zcolumns_cover(const ZColumnSet *set, const ZColumnSet *part)
+{
+    uint64 beyond = 0;
+
+    for (Size i = 0; i < lengthof(set->words); i++)
+        beyond |= part->words[i] & ~set->words[i];
+    return beyond == 0;
+}
+
 extern Size ztrailer_decode(ZImage image, ZTrailer *trailer);
 
 /* Returns the image's length without the trailer. A damaged one leaves no room for values. */

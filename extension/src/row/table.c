@@ -20,6 +20,11 @@
 /* A backend revises a table's tuning after so many bytes of inserts. */
 #define TUNE_AFTER_BYTES ((Size)4 * BLCKSZ)
 
+typedef struct ZIndexUse {
+    Oid index;
+    ZColumnSet columns; /* none, if the executor sees to it */
+} ZIndexUse;
+
 typedef struct ZTable {
     ZCounters *counters;
     ZTuning *tuning;
@@ -28,7 +33,8 @@ typedef struct ZTable {
     bool has_fillfactor;
     bool unindexed;
     int nindexes;
-    ZColumns columns; /* last, and cut to its count */
+    ZIndexUse *indexes; /* in the same chunk, since the relcache frees only one */
+    ZColumns columns;   /* last, and cut to its count */
 } ZTable;
 
 static Size columns_size(const ZColumns *columns)
@@ -79,7 +85,8 @@ static bool is_watched(Relation rel)
     return false;
 }
 
-static void describe_index(Relation index, ZColumns *columns)
+/* Returns the columns that it uses. */
+static ZColumnSet describe_index(Relation index, ZColumns *columns)
 {
     ZIndexShape shape;
 
@@ -94,6 +101,7 @@ static void describe_index(Relation index, ZColumns *columns)
     for (AttrNumber column = 1; column <= Min(columns->count, ZTRAILER_LAST_COLUMN); column++)
         if (zcolumns_has(&shape.columns, column))
             add_role(columns, column, role);
+    return shape.columns;
 }
 
 static void describe_indexes(Relation rel, ZTable *table)
@@ -109,14 +117,16 @@ static void describe_indexes(Relation rel, ZTable *table)
     for (int i = ZTRAILER_LAST_COLUMN; i < columns->count; i++)
         if (columns->roles[i] & ZCOLUMN_INDEXED)
             columns->roles[i] |= ZCOLUMN_PINNED;
+    table->indexes = palloc0(list_length(indexes) * sizeof(ZIndexUse));
     foreach (cell, indexes) {
+        ZIndexUse *use = &table->indexes[table->nindexes++];
         Relation index = index_open(lfirst_oid(cell), AccessShareLock);
 
+        use->index = lfirst_oid(cell);
         if (!compat_executor_summarizes(index))
-            describe_index(index, columns);
+            use->columns = describe_index(index, columns);
         index_close(index, AccessShareLock);
     }
-    table->nindexes = list_length(indexes);
     list_free(indexes);
 }
 
@@ -144,6 +154,17 @@ static void describe(Relation rel, ZTable *table)
     }
 }
 
+static ZTable *copy_to_cache(const ZTable *table)
+{
+    Size head = offsetof(ZTable, columns) + columns_size(&table->columns);
+    Size tail = table->nindexes * sizeof(ZIndexUse);
+    char *chunk = MemoryContextAlloc(CacheMemoryContext, MAXALIGN(head) + tail);
+    ZTable *copy = memcpy(chunk, table, head);
+
+    copy->indexes = memcpy(chunk + MAXALIGN(head), table->indexes, tail);
+    return copy;
+}
+
 static void load(Relation rel)
 {
     ZTable table;
@@ -165,10 +186,8 @@ static void load(Relation rel)
      */
     if (created)
         zundo_open(ZUNDO_LOGGED, false)->space->wants_worker = true;
-
-    Size size = offsetof(ZTable, columns) + columns_size(&table.columns);
-
-    rel->rd_amcache = memcpy(MemoryContextAlloc(CacheMemoryContext, size), &table, size);
+    rel->rd_amcache = copy_to_cache(&table);
+    pfree(table.indexes);
 }
 
 ZWriter ztable_writer(Relation rel, CommandId cid, ZColumns *columns)
@@ -207,6 +226,20 @@ ZWriter ztable_writer(Relation rel, CommandId cid, ZColumns *columns)
     if (columns)
         memcpy(columns, &table->columns, columns_size(&table->columns));
     return writer;
+}
+
+List *ztable_indexes_using(Relation rel, const ZColumnSet *columns)
+{
+    ZAssert(zlock_holds_none());
+    if (unlikely(rel->rd_amcache == NULL))
+        load(rel);
+    const ZTable *table = rel->rd_amcache;
+    List *oids = NIL;
+
+    for (int i = 0; i < table->nindexes; i++)
+        if (zcolumns_meet(&table->indexes[i].columns, columns))
+            oids = lappend_oid(oids, table->indexes[i].index);
+    return oids;
 }
 
 /* Only inserts revise it: rows that an update moves have grown already, and are no evidence. */

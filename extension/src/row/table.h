@@ -5,6 +5,7 @@
 #define ZHEAP_ROW_TABLE_H
 
 #include "mvcc/write.h"
+#include "page/trailer.h"
 
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
@@ -35,6 +36,9 @@ typedef struct ZColumns {
  * copy, as the relcache may drop the original.
  */
 extern ZWriter ztable_writer(Relation rel, CommandId cid, ZColumns *columns);
+
+/* Their OIDs, less those of indexes that only know blocks. Hold no lock. */
+extern List *ztable_indexes_using(Relation rel, const ZColumnSet *columns);
 
 /* Call after an insert, with the space that its rows took. Hold no lock. */
 extern void ztable_note_inserts(Relation rel, Size bytes);

@@ -1,0 +1,90 @@
+/*
+ * Keeping the executor from opening an UPDATE's indexes, and opening them for it.
+ */
+#include "exec/late_indexes.h"
+
+#include "row/tuple.h"
+
+#include "access/genam.h"
+#include "access/tableam.h"
+#include "catalog/index.h"
+#include "executor/executor.h"
+
+/* An insert into the same result relation would get no entries, so no row may be routed. */
+void zlate_indexes_begin(ZLateIndexes *late, const QueryDesc *query)
+{
+    static Relation none[1];
+    const ModifyTableState *node = (ModifyTableState *)query->planstate;
+
+    if (query->operation != CMD_UPDATE || query->plannedstmt->hasModifyingCTE ||
+        !IsA(node, ModifyTableState) || node->operation != CMD_UPDATE || node->mt_nrels != 1)
+        return;
+    ResultRelInfo *table = node->resultRelInfo;
+
+    if (table != node->rootResultRelInfo || table->ri_IndexRelationDescs != NULL ||
+        table_slot_callbacks(table->ri_RelationDesc) != &ztuple_ops)
+        return;
+    table->ri_IndexRelationDescs = none;
+    late->indexes = (ZIndexes){table, query->estate};
+    late->owner = CurrentResourceOwner;
+}
+
+static void open_some(ResultRelInfo *table, const ZColumnSet *columns)
+{
+    List *oids = ztable_indexes_using(table->ri_RelationDesc, columns);
+    ListCell *cell;
+
+    table->ri_IndexRelationDescs = palloc(list_length(oids) * sizeof(Relation));
+    table->ri_IndexRelationInfo = (IndexInfo **)palloc(list_length(oids) * sizeof(IndexInfo *));
+    foreach (cell, oids) {
+        Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
+
+        table->ri_IndexRelationDescs[table->ri_NumIndices] = index;
+        table->ri_IndexRelationInfo[table->ri_NumIndices++] = BuildIndexInfo(index);
+    }
+}
+
+/* They stay open for later rows, whoever asks now. `columns` is NULL for all. */
+static void open_for_statement(ZLateIndexes *late, const ZColumnSet *columns)
+{
+    ZAssert(zlock_holds_none());
+    ResultRelInfo *table = late->indexes.table;
+    MemoryContext caller = MemoryContextSwitchTo(late->indexes.estate->es_query_cxt);
+    ResourceOwner owner = CurrentResourceOwner;
+
+    CurrentResourceOwner = late->owner;
+    if (columns != NULL) {
+        open_some(table, columns);
+        late->columns = *columns;
+    } else {
+        /* Afresh, so that constraints are checked in heap's order. */
+        zlate_indexes_end(late);
+        ExecOpenIndices(table, false);
+    }
+    CurrentResourceOwner = owner;
+    MemoryContextSwitchTo(caller);
+}
+
+void zlate_indexes_open_for(ZLateIndexes *late, const ZColumnSet *columns)
+{
+    if (late->indexes.table != NULL && !zcolumns_cover(&late->columns, columns))
+        open_for_statement(late, late->indexes.table->ri_NumIndices == 0 ? columns : NULL);
+}
+
+void zlate_indexes_open_all(ZLateIndexes *late)
+{
+    if (late->indexes.table != NULL)
+        open_for_statement(late, NULL);
+}
+
+void zlate_indexes_end(ZLateIndexes *late)
+{
+    ResultRelInfo *table = late->indexes.table;
+
+    if (table == NULL)
+        return;
+    ExecCloseIndices(table);
+    table->ri_NumIndices = 0;
+    table->ri_IndexRelationDescs = NULL;
+    late->indexes.table = NULL;
+}
