@@ -114,13 +114,26 @@ static ZImage toast_new_row(const ZWriter *writer, ZGrip *grip, ZImage old_image
     return image;
 }
 
-/* An index's expressions may run any code, so the page is unlocked meanwhile. */
-static void compare_entries(const ZWriter *writer, ZGrip *grip, ZUpdate *update, ZTarget *target,
-                            ZImage old)
+/*
+ * An index's expressions may run any code, so the page is unlocked meanwhile. The row needs no lock
+ * if a snapshot will tell whether it has changed, unless we have a place in its queue to keep.
+ */
+static TM_Result compare_entries(const ZWriter *writer, ZGrip *grip, ZUpdate *update,
+                                 ZTarget *target, ZImage old)
 {
-    zmodify_pause(writer, grip);
+    bool locks = grip->snapshot == NULL || grip->queued != NoLock;
+
+    if (locks)
+        zmodify_pause(writer, grip);
+    else
+        zgrip_release(grip);
     zrenew_narrow(ztarget_indexes(target, writer->rel, &update->keys), update, old);
-    zmodify_resume(writer, grip);
+    if (locks) {
+        zmodify_resume(writer, grip);
+        return TM_Ok;
+    }
+    grip->choose_mode = NULL;
+    return zgrip_take(writer, grip);
 }
 
 /* Returns the indexes that are left to the executor. */
@@ -191,12 +204,17 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
     bool may_toast = !ztoast_is_trivial(image) || zimage_has_external(version);
     bool compares = update.outcome == ZCOUNT_IN_PLACE && (update.changed & ZCOLUMN_COMPUTED);
     ZImage old = decoded || may_toast || compares ? copy_old_row(&grip, &scratch) : (ZImage){0};
+    bool supersedes = unlikely(zsaved_in_use) && zimage_has_same_values(image, version);
     ItemPointerData new_tid;
 
-    if (unlikely(zsaved_in_use) && zimage_has_same_values(image, version))
+    if (compares && (result = compare_entries(&writer, &grip, &update, target, old)) != TM_Ok) {
+        zscratch_leave(&scratch);
+        result = refuse(&grip, result, failure);
+        ztarget_done(target);
+        return result;
+    }
+    if (supersedes)
         zsaved_supersede(rel, grip.tid, image);
-    if (compares)
-        compare_entries(&writer, &grip, &update, target, old);
     if (may_toast)
         image = toast_new_row(&writer, &grip, old, image);
     zupdate_place(&writer, &update, &grip, image, &new_tid);
