@@ -196,6 +196,15 @@ REVOKE ALL ON FUNCTION zheap.stat_get_tuning FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION zheap.stat_get_tuning TO pg_monitor;
 GRANT SELECT ON zheap.stat_tuning TO pg_monitor;
 
+-- Row locks
+
+CREATE FUNCTION zheap.page_unwritten_locks(
+  rel regclass, blkno bigint, OUT lp integer, OUT xid xid8, OUT subxid xid8)
+  RETURNS SETOF record ROWS 10
+  AS 'MODULE_PATHNAME', 'zheap_page_unwritten_locks' LANGUAGE C STRICT;
+COMMENT ON FUNCTION zheap.page_unwritten_locks IS
+  'the KEY SHARE locks on the rows of a page that are kept in memory, and not in undo';
+
 -- Generations
 
 CREATE FUNCTION zheap.page_trailers(

@@ -10,12 +10,15 @@
 #include "mvcc/old_pages.h"
 #include "mvcc/own.h"
 #include "row/counts.h"
+#include "row/prepare.h"
 #include "shared/sessions.h"
+#include "shared/unwritten.h"
 
 #include "access/xact.h"
 
 static void end_transaction(void)
 {
+    zunwritten_end_transaction();
     zsession_end_transaction();
     zundo_forget_moves();
     zswapped_forget();
@@ -24,6 +27,8 @@ static void end_transaction(void)
 
 static void on_transaction(XactEvent event, void *unused)
 {
+    if (event == XACT_EVENT_PRE_PREPARE)
+        zprepare_write_locks();
     zcounts_end_growth(event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE);
     zcounters_flush();
     zold_pages_end_transaction();

@@ -1,8 +1,8 @@
 /*
- * The SQL functions that decode a page's header, slots, undo and trailers.
+ * The SQL functions that decode a page's header, slots, undo, unwritten locks and trailers.
  */
 #include "inspect/access.h"
-#include "mvcc/view.h"
+#include "mvcc/key_share.h"
 #include "page/trailer.h"
 
 #include "access/relation.h"
@@ -140,6 +140,32 @@ Datum zheap_page_undo(PG_FUNCTION_ARGS)
     }
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(scratch);
+    relation_close(view.rel, AccessShareLock);
+    return (Datum)0;
+}
+
+PG_FUNCTION_INFO_V1(zheap_page_unwritten_locks);
+Datum zheap_page_unwritten_locks(PG_FUNCTION_ARGS)
+{
+    ZResult result = zresult_begin(fcinfo);
+    PGAlignedBlock copy;
+    ZView view;
+
+    open_page(fcinfo, &view);
+    zview_close_to_copy(&view, copy.data);
+    for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(view.page); offset++) {
+        ZUnwritten locks[ZUNWRITTEN_PER_ROW];
+        int count = zunwritten_read(zkey_share_row(&view, offset), locks);
+
+        for (const ZUnwritten *lock = locks; lock < locks + count; lock++) {
+            if (!zxid_is_open(zxid_status(view.undo, lock->xid)))
+                continue;
+            zresult_add(&result, Int32GetDatum(offset));
+            zresult_add(&result, FullTransactionIdGetDatum(FullTransactionIdFromU64(lock->top)));
+            zresult_add(&result, FullTransactionIdGetDatum(FullTransactionIdFromU64(lock->xid)));
+            zresult_emit(&result);
+        }
+    }
     relation_close(view.rel, AccessShareLock);
     return (Datum)0;
 }

@@ -3,9 +3,9 @@
  */
 #include "mvcc/grip.h"
 
-#include "mvcc/own.h"
-
 #include "mvcc/gather.h"
+#include "mvcc/key_share.h"
+#include "mvcc/own.h"
 
 typedef enum Step {
     STEP_DONE,
@@ -142,7 +142,11 @@ static Verdict judge_misses(ZGrip *grip, const ZMisses *misses)
         return finish(grip, TM_Deleted, NULL);
 
     const ZEvent *locker = zmisses_locker(misses, weakest_conflict[grip->mode]);
+    ZEvent unwritten;
 
+    if (grip->mode == LockTupleExclusive && zkey_share_find_other(view, offset, &unwritten) &&
+        (locker == NULL || unwritten.change <= locker->change))
+        locker = &unwritten;
     if (locker != NULL)
         return wait_on(locker, verdict.passed && !grip->traversed, true);
     if (grip->traversed)
@@ -194,7 +198,8 @@ static bool wait_for(ZGrip *grip, const Verdict *verdict)
 
     /* Those in the queue may be waiting for us, so a holder must not join it. */
     bool queue =
-        verdict->queue && grip->queued == NoLock && !zown_find(&grip->view, &any_lock, &held);
+        verdict->queue && grip->queued == NoLock && !zown_find(&grip->view, &any_lock, &held) &&
+ !zkey_share_is_mine(zkey_share_row(&grip->view, any_lock.offset));
 
     zview_unlock(&grip->view);
 

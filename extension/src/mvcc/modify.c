@@ -4,9 +4,9 @@
 #include "mvcc/modify.h"
 
 #include "mvcc/insert.h"
+#include "mvcc/key_share.h"
 #include "mvcc/own.h"
 #include "mvcc/prune.h"
-#include "mvcc/rollback.h"
 #include "page/patch.h"
 #include "page/trailer.h"
 #include "shared/key_log.h"
@@ -31,9 +31,16 @@ void zmodify_lock(const ZWriter *writer, ZGrip *grip)
     ZEvent held;
 
     /* Without this, foreign key checks on one parent row would grow a chain without end. */
-    if (!zown_find(&grip->view, &query, &held))
-        zwrite(writer, &grip->view,
-               &(ZWrite){.op = ZOP_LOCK, .mode = grip->mode, .offset = query.offset});
+    if (zown_find(&grip->view, &query, &held))
+        return;
+    if (grip->mode == LockTupleKeyShare && grip->mover == 0 && grip->passed_move.xid == 0 &&
+        zkey_share_take(writer, &grip->view, query.offset))
+        return;
+    /* What we change next is judged by all our locks on the row; see zmiss_keeps_key. */
+    if (grip->mode == LockTupleExclusive)
+        zkey_share_write_all(writer, &grip->view, query.offset);
+    zwrite(writer, &grip->view,
+           &(ZWrite){.op = ZOP_LOCK, .mode = grip->mode, .offset = query.offset});
 }
 
 void zmodify_delete(const ZWriter *writer, ZGrip *grip, const ItemPointerData *moved_to)
@@ -88,6 +95,15 @@ bool zmodify_in_place(const ZWriter *writer, ZGrip *grip, ZImage image)
     return true;
 }
 
+static bool meets_unwritten_lock(ZView *view, const ZWrite *write)
+{
+    ZEvent other;
+
+    return write->mode == LockTupleExclusive &&
+           (zkey_share_find_other(view, write->offset, &other) ||
+            (write->op == ZOP_LOCK && zkey_share_is_mine(zkey_share_row(view, write->offset))));
+}
+
 int zmodify_count_clear(ZView *view, ZLens lens, const ZWrite *writes, int count)
 {
     ZAssert(zview_is_writable(view) && lens.offset == 0 && lens.locks != ZLOCKS_NONE);
@@ -108,7 +124,8 @@ int zmodify_count_clear(ZView *view, ZLens lens, const ZWrite *writes, int count
     }
     if (!zhistory_name_rows(view, lens, &touched))
         return 0;
-    while (clear < count && !zrowset_has(&touched, writes[clear].offset))
+    while (clear < count && !zrowset_has(&touched, writes[clear].offset) &&
+           !meets_unwritten_lock(view, &writes[clear]))
         clear++;
     return clear;
 }
@@ -154,16 +171,8 @@ static void pass_on_locks(const ZWriter *writer, List *lockers, ItemPointer tid)
     foreach (cell, lockers) {
         const ZEvent *lock = lfirst(cell);
 
-        /* The statuses of the slots must be known before the locker's is; see choose_slot. */
-        zrollback_batch(&view);
-        if (zxid_status(writer->undo, lock->xid) == ZXID_RUNNING)
-            zwrite(writer, &view,
-                   &(ZWrite){.op = ZOP_LOCK,
-                             .mode = lock->mode,
-                             .offset = ItemPointerGetOffsetNumber(tid),
-                             .author = ZAUTHOR_LOCKER,
-                             .xid = lock->xid,
-                             .top = lock->top});
+        ZAssert(lock->mode == LockTupleKeyShare);
+        zkey_share_write(writer, &view, ItemPointerGetOffsetNumber(tid), lock->xid, lock->top);
     }
     zview_close(&view);
 }
@@ -182,6 +191,7 @@ void zmodify_move(const ZWriter *writer, ZGrip *grip, ZImage image, const BlockN
         zstop("move");
         zmodify_resume(writer, grip);
     }
+    zkey_share_write_all(writer, &grip->view, zgrip_offset(grip));
     List *lockers = other_lockers(grip);
 
     zmodify_delete(writer, grip, new_tid);

@@ -7,6 +7,7 @@
 #include "shared/key_log.h"
 #include "shared/sessions.h"
 #include "shared/settings.h"
+#include "shared/unwritten.h"
 
 #include "storage/ipc.h"
 #include "storage/shmem.h"
@@ -33,7 +34,7 @@ static void request_memory(void)
     if (next_request_hook)
         next_request_hook();
     RequestAddinShmemSpace(CACHELINEALIGN(control_size()) + CACHELINEALIGN(FIXED_AREA_SIZE) +
-                           zsessions_size() + zkey_log_size() + zbuffer_map_size());
+                           zsessions_size() + zkey_log_size() + zbuffer_map_size() + zunwritten_size());
 }
 
 static void initialize(void)
@@ -85,6 +86,7 @@ static void start_memory(void)
         initialize();
     zsessions_attach();
     zbuffer_map_attach();
+    zunwritten_attach();
     zkey_log_attach(zheap_shmem->tranche);
     LWLockRelease(AddinShmemInitLock);
     LWLockRegisterTranche(zheap_shmem->tranche, "zheap");
