@@ -179,6 +179,9 @@ fn the_owners_of_a_rows_locks_are_named() {
         server.zheapctl(&args).succeeds()
     };
     let [shared, updated, free] = [1, 2, 3].map(|id| row(id, "text"));
+    let (mut checker, checker_pid) = server.named_session("orders");
+    checker.sql("BEGIN; SELECT FROM t WHERE id = 3 FOR KEY SHARE");
+    let checked = row(3, "text");
     let (json, csv) = (row(1, "json"), row(1, "csv"));
     server.sql("ROLLBACK PREPARED 'paid'");
 
@@ -193,6 +196,10 @@ fn the_owners_of_a_rows_locks_are_named() {
         &format!("locked FOR NO KEY UPDATE by pid {writer_pid} (deploy"),
     );
     assert!(!free.contains("locked"), "{free}");
+    line_with(
+        &checked,
+        &format!("locked FOR KEY SHARE by pid {checker_pid} (orders"),
+    );
     line_with(
         &server.zheapctl(&["inspect", "row", "t", "0,4"]).succeeds(),
         &format!("inserted by pid {writer_pid} (deploy"),

@@ -140,7 +140,7 @@ static TM_Result compare_entries(const ZWriter *writer, ZGrip *grip, ZUpdate *up
 static TU_UpdateIndexes update_indexes(const ZWriter *writer, const ZUpdate *update,
                                        ZTarget *target, ItemPointerData new_tid)
 {
-    TU_UpdateIndexes left = update->outcome != ZCOUNT_IN_PLACE        ? TU_All
+    TU_UpdateIndexes left = update->outcome != ZCOUNT_IN_PLACE       ? TU_All
                             : (update->changed & ZCOLUMN_SUMMARIZED) ? TU_Summarizing
                                                                      : TU_None;
 

@@ -10,8 +10,8 @@
 typedef struct ZTarget {
     Oid relid;
     ZTriggerPlan triggers;
-    ZIndexes indexes; /* `table` is NULL until they are known to be open */
-    bool is_private;  /* we have opened them */
+    ZIndexes indexes;   /* `table` is NULL until they are known to be open */
+    bool is_private;    /* we have opened them */
     ZLateIndexes *late; /* if they are opened as needed */
 } ZTarget;
 

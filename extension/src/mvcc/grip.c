@@ -197,9 +197,9 @@ static bool wait_for(ZGrip *grip, const Verdict *verdict)
     ZEvent held;
 
     /* Those in the queue may be waiting for us, so a holder must not join it. */
-    bool queue =
-        verdict->queue && grip->queued == NoLock && !zown_find(&grip->view, &any_lock, &held) &&
- !zkey_share_is_mine(zkey_share_row(&grip->view, any_lock.offset));
+    bool queue = verdict->queue && grip->queued == NoLock &&
+                 !zown_find(&grip->view, &any_lock, &held) &&
+                 !zkey_share_is_mine(zkey_share_row(&grip->view, any_lock.offset));
 
     zview_unlock(&grip->view);
 

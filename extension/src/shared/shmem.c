@@ -34,7 +34,8 @@ static void request_memory(void)
     if (next_request_hook)
         next_request_hook();
     RequestAddinShmemSpace(CACHELINEALIGN(control_size()) + CACHELINEALIGN(FIXED_AREA_SIZE) +
-                           zsessions_size() + zkey_log_size() + zbuffer_map_size() + zunwritten_size());
+                           zsessions_size() + zkey_log_size() + zbuffer_map_size() +
+                           zunwritten_size());
 }
 
 static void initialize(void)

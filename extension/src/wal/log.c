@@ -124,6 +124,9 @@ void zlog_edit(const ZLoggedEdit *change)
     }
     if (decoded)
         add_for_decoding(change->padding.data, change->padding.len);
+    /* A lock's holder may have written no WAL, and replay must learn that its xid is taken. */
+    if ((change->edit.link.flags & ZLINK_PROXY) && record.nbuffers > 0)
+        XLogRegisterData((char *)&change->edit.link.xid, sizeof(ZXid));
     finish(&record, decoded ? ZWAL_INSERT : ZWAL_EDIT);
 
     zcritical_end();

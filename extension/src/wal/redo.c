@@ -14,6 +14,7 @@
 
 #include "access/xlogutils.h"
 #include "storage/freespace.h"
+#include "storage/procarray.h"
 #include "storage/procsignal.h"
 #include "storage/reinit.h"
 
@@ -129,9 +130,24 @@ static void redo_undo(Redo *redo)
     expect(!in.bad);
 }
 
+/* As the server does for the record's own xid. */
+static void observe_lock_holder(XLogReaderState *record)
+{
+    ZXid holder;
+
+    expect(XLogRecGetDataLen(record) == sizeof(holder));
+    memcpy(&holder, XLogRecGetData(record), sizeof(holder));
+    AdvanceNextFullTransactionIdPastXid((TransactionId)holder);
+    if (standbyState >= STANDBY_INITIALIZED)
+        RecordKnownAssignedTransactionIds((TransactionId)holder);
+}
+
 static void redo_edit(Redo *redo)
 {
     XLogReaderState *record = redo->record;
+
+    if (zwal_kind(record) == ZWAL_EDIT && XLogRecGetDataLen(record) > 0)
+        observe_lock_holder(record);
     Page page = page_to_redo(redo, ZWAL_TABLE);
 
     if (page != NULL) {

@@ -13,7 +13,7 @@ EXCEPTION WHEN insufficient_privilege THEN
 END $$;
 PREPARE pages AS
   SELECT outcome(format('zheap.%s(''secret'', %L)', name, arg)), string_agg(name, ' ' ORDER BY name) AS functions
-  FROM (VALUES ('page_header', '0'), ('page_slots', '0'), ('page_items', '0'), ('page_undo', '0'), ('row_versions', '(0,1)')) f (name, arg)
+  FROM (VALUES ('page_header', '0'), ('page_slots', '0'), ('page_items', '0'), ('page_undo', '0'), ('page_unwritten_locks', '0'), ('row_versions', '(0,1)')) f (name, arg)
   GROUP BY 1 ORDER BY 1;
 PREPARE monitoring AS
   SELECT name, outcome('zheap.' || name)

@@ -52,6 +52,8 @@ SELECT written_bytes - :written < 1000 * 150 AS little FROM zheap.stat_undo;
 -- A lock that is already held is not recorded again.
 BEGIN;
 DO $$ BEGIN FOR i IN 1..50 LOOP PERFORM FROM load WHERE id = -1 FOR KEY SHARE; END LOOP; END $$;
+SELECT count(*) FROM zheap.page_unwritten_locks('load', 0);
+DO $$ BEGIN FOR i IN 1..50 LOOP PERFORM FROM load WHERE id = -1 FOR SHARE; END LOOP; END $$;
 SELECT count(*) FROM zheap.page_undo('load', 0) WHERE operation = 'lock';
 COMMIT;
 DROP TABLE load;
