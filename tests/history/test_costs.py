@@ -200,7 +200,7 @@ def test_overflow_slots_cost_what_their_writers_need(database):
     before = admin.value(overflow)
     loaders = [Client(database) for _ in range(12)]
     for loader in loaders:
-        loader.run("BEGIN", "SELECT FROM parent WHERE id % 10 = 0 FOR KEY SHARE")
+        loader.run("BEGIN", "SELECT FROM parent WHERE id % 10 = 0 FOR SHARE")
     assert admin.value("SELECT count(*) FROM zheap.page_slots('parent', 7)") == 12
     assert admin.value(overflow) - before < pages / 10
     free = "SELECT count(*) FROM (SELECT FROM parent FOR UPDATE SKIP LOCKED) s"

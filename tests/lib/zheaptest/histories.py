@@ -18,7 +18,7 @@ SPREADS = {
 
 UPDATE = "UPDATE t SET v = v + 1 WHERE id = k"
 OPERATIONS = {
-    "lock": "PERFORM FROM t WHERE id = k FOR KEY SHARE",
+    "lock": "PERFORM FROM t WHERE id = k FOR SHARE",
     "update": UPDATE,
     "delete": "DELETE FROM t WHERE id = k; INSERT INTO t VALUES (k, i)",
     "insert": f"INSERT INTO t VALUES ({ROWS} + i, 0)",

@@ -30,7 +30,7 @@ sql(
     UPDATE big SET k = -k WHERE k <= 3; UPDATE big SET parent = 2 WHERE k IN (4, 5) RETURNING ctid});
 wait_until(
     $node,
-    'SELECT bool_and(retained_bytes = written_bytes AND retained_bytes > 0) FROM zheap.stat_undo_tables',
+    q{SELECT bool_and(retained_bytes = written_bytes AND (retained_bytes > 0) = (relname <> 'parent')) FROM zheap.stat_undo_tables},
     'held undo is split by table');
 is( sql($node, q{SELECT sum(t.retained_bytes) / max(u.retained_bytes) BETWEEN 0.9 AND 1 FROM zheap.stat_undo_tables t, zheap.stat_undo u}),
     't', 'and adds up to its pages');
