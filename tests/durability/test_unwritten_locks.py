@@ -81,6 +81,23 @@ def test_a_lock_follows_its_row_and_leaves_its_place(server: Cluster, end: str) 
     assert locked(mover) == [1]
 
 
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        "CLUSTER t USING t_pkey",
+        "TRUNCATE t; INSERT INTO t VALUES (7, 0, '')",
+        "ALTER TABLE t ALTER id TYPE bigint",
+    ],
+)
+@pytest.mark.parametrize("work", ["SELECT FROM t FOR UPDATE", "UPDATE t SET k = k + 1"])
+def test_a_lock_outlasts_a_rewrite_that_is_rolled_back(
+    server: Cluster, rewrite: str, work: str
+) -> None:
+    holder = server.session()
+    holder.run("BEGIN", share(1), "SAVEPOINT s", rewrite, work, "ROLLBACK TO s")
+    assert locked(server.session()) == [1]
+
+
 def test_prepared_locks_outlast_a_crash(server: Cluster) -> None:
     holder = server.session()
     holder.run("CREATE TABLE gone (LIKE t) USING zheap", "INSERT INTO gone TABLE t")

@@ -9,6 +9,7 @@
 #include "access/tableam.h"
 #include "catalog/index.h"
 #include "executor/executor.h"
+#include "utils/lsyscache.h"
 
 /* An insert into the same result relation would get no entries, so no row may be routed. */
 void zlate_indexes_begin(ZLateIndexes *late, const QueryDesc *query)
@@ -75,6 +76,19 @@ void zlate_indexes_open_all(ZLateIndexes *late)
 {
     if (late->indexes.table != NULL)
         open_for_statement(late, NULL);
+}
+
+void zlate_indexes_refuse_drop(const ZLateIndexes *late, Oid relid)
+{
+    const ResultRelInfo *table = late->indexes.table;
+
+    /* The executor sets the projection up for the first row, and would then open the indexes. */
+    if (table != NULL && table->ri_projectNewInfoValid &&
+        IndexGetRelation(relid, true) == RelationGetRelid(table->ri_RelationDesc))
+        ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+                errmsg("cannot DROP INDEX \"%s\" because it is being used by active queries in "
+                       "this session",
+                       get_rel_name(relid)));
 }
 
 void zlate_indexes_end(ZLateIndexes *late)

@@ -23,6 +23,12 @@ extern void zlate_indexes_begin(ZLateIndexes *late, const QueryDesc *query);
 extern void zlate_indexes_open_for(ZLateIndexes *late, const ZColumnSet *columns);
 extern void zlate_indexes_open_all(ZLateIndexes *late);
 
+/*
+ * Raises the error that the server would if the index were open. Once a drop is rolled back, the
+ * open table may still lack the index, and later rows would get no entries.
+ */
+extern void zlate_indexes_refuse_drop(const ZLateIndexes *late, Oid relid);
+
 /* Leaves the executor with all indexes open or none, as it expects. */
 extern void zlate_indexes_end(ZLateIndexes *late);
 

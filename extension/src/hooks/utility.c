@@ -104,6 +104,9 @@ static void object_access(ObjectAccessType access, Oid catalog, Oid object, int 
     if (catalog == RelationRelationId && access == OAT_POST_CREATE && column == 0) {
         zextensions_check_new_table(object);
         zoptions_after_create(object);
+    } else if (catalog == RelationRelationId && access == OAT_DROP) {
+        for (const ZStatement *running = zstatement_current(); running; running = running->outer)
+            zlate_indexes_refuse_drop(&running->targets.late, object);
     } else if (catalog == DatabaseRelationId && access == OAT_DROP) {
         /* DROP DATABASE ... FORCE would need the right to end the worker. */
         zprocess_wait_for_exit(object);

@@ -14,7 +14,7 @@
 
 static inline ZLockedRow zkey_share_row(const ZView *view, OffsetNumber offset)
 {
-    return (ZLockedRow){MyDatabaseId, RelationGetRelid(view->rel), view->block, offset};
+    return (ZLockedRow){view->rel->rd_locator, RelationGetRelid(view->rel), view->block, offset};
 }
 
 /* For a gripped row that nobody is moving. Returns false if the lock must be written after all. */

@@ -19,7 +19,7 @@ void zprepare_write_locks(void)
         ZView view;
 
         /* That lock covers every row. And the table may be gone, or have other rows by now. */
-        SET_LOCKTAG_RELATION(table, row->database, row->relid);
+        SET_LOCKTAG_RELATION(table, MyDatabaseId, row->relid);
         if (!zkey_share_is_mine(*row) || compat_holds_exclusively(&table))
             continue;
         Relation rel = relation_open(row->relid, NoLock);

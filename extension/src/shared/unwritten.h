@@ -16,8 +16,9 @@
 /* The most that one row can have. */
 #define ZUNWRITTEN_PER_ROW 6
 
+/* With its file, since a rewrite gives other rows the same TIDs, and may be rolled back. */
 typedef struct ZLockedRow {
-    Oid database;
+    RelFileLocator file;
     Oid relid;
     BlockNumber block;
     uint32 offset;

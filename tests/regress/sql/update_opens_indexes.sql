@@ -40,6 +40,22 @@ UPDATE t SET a = a + 1, id = least(id, 2), u = CASE id WHEN 3 THEN (SELECT u FRO
 DO $$ DECLARE last int; BEGIN UPDATE t SET a = -1 WHERE id = 1 RETURNING a INTO STRICT last; END $$;
 SELECT missing();
 
+-- No index can be dropped between two rows, be it only until a rollback.
+CREATE FUNCTION try_to_drop() RETURNS trigger LANGUAGE plpgsql AS $$
+  BEGIN
+    BEGIN
+      DROP INDEX t_a_idx;
+      PERFORM FROM t WHERE a = 0;
+      RAISE 'dropped';
+    EXCEPTION WHEN OTHERS THEN RAISE NOTICE '%', SQLERRM;
+    END;
+    RETURN NEW;
+  END $$;
+CREATE TRIGGER try_to_drop BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION try_to_drop();
+UPDATE t SET a = a + 10;
+UPDATE t SET id = id + 10;
+SELECT missing();
+
 -- A row that leaves its partition for one that the statement has updated.
 CREATE TABLE parts (id int, a int) PARTITION BY RANGE (id);
 CREATE TABLE low PARTITION OF parts FOR VALUES FROM (0) TO (10);
@@ -50,4 +66,4 @@ UPDATE parts SET id = id % 10;
 SET enable_seqscan = off;
 SELECT * FROM parts WHERE a > 0 ORDER BY a;
 DROP TABLE t, parts;
-DROP FUNCTION missing;
+DROP FUNCTION missing, try_to_drop;
