@@ -95,13 +95,13 @@ bool zmodify_in_place(const ZWriter *writer, ZGrip *grip, ZImage image)
     return true;
 }
 
-static bool meets_unwritten_lock(ZView *view, const ZWrite *write)
+/* Our own count too, and those that have ended: a grip will tell. */
+static inline bool meets_unwritten_lock(const ZView *view, const ZWrite *write)
 {
-    ZEvent other;
+    ZUnwritten locks[ZUNWRITTEN_PER_ROW];
 
     return write->mode == LockTupleExclusive &&
-           (zkey_share_find_other(view, write->offset, &other) ||
-            (write->op == ZOP_LOCK && zkey_share_is_mine(zkey_share_row(view, write->offset))));
+           zunwritten_read(zkey_share_row(view, write->offset), locks) > 0;
 }
 
 int zmodify_count_clear(ZView *view, ZLens lens, const ZWrite *writes, int count)
