@@ -194,10 +194,8 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
         grip.failure = (TM_FailureData){.ctid = grip.tid, .cmax = InvalidCommandId};
         result = TM_Updated;
     }
-    if (result != TM_Ok) {
-        zscratch_leave(&scratch);
-        return refuse(&grip, result, failure);
-    }
+    if (result != TM_Ok)
+        goto refused;
 
     zupdate_judge(&writer, &update, &grip, rel->trigdesc != NULL ? &target->triggers : NULL);
     ZImage version = zrow_image(grip.version.row);
@@ -207,12 +205,8 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
     bool supersedes = unlikely(zsaved_in_use) && zimage_has_same_values(image, version);
     ItemPointerData new_tid;
 
-    if (compares && (result = compare_entries(&writer, &grip, &update, target, old)) != TM_Ok) {
-        zscratch_leave(&scratch);
-        result = refuse(&grip, result, failure);
-        ztarget_done(target);
-        return result;
-    }
+    if (compares && (result = compare_entries(&writer, &grip, &update, target, old)) != TM_Ok)
+        goto refused;
     if (supersedes)
         zsaved_supersede(rel, grip.tid, image);
     if (may_toast)
@@ -239,6 +233,12 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
                               .xmax = was_locked ? (TransactionId)writer.xid : InvalidTransactionId,
                               .cid = cid});
     return TM_Ok;
+
+refused:
+    zscratch_leave(&scratch);
+    result = refuse(&grip, result, failure);
+    ztarget_done(target);
+    return result;
 }
 
 void zupdate_callbacks(TableAmRoutine *routine)

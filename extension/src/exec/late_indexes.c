@@ -17,8 +17,8 @@ void zlate_indexes_begin(ZLateIndexes *late, const QueryDesc *query)
     static Relation none[1];
     const ModifyTableState *node = (ModifyTableState *)query->planstate;
 
-    if (query->operation != CMD_UPDATE || query->plannedstmt->hasModifyingCTE ||
-        !IsA(node, ModifyTableState) || node->operation != CMD_UPDATE || node->mt_nrels != 1)
+    if (!IsA(node, ModifyTableState) || node->operation != CMD_UPDATE || node->mt_nrels != 1 ||
+        query->plannedstmt->hasModifyingCTE)
         return;
     ResultRelInfo *table = node->resultRelInfo;
 
@@ -45,37 +45,53 @@ static void open_some(ResultRelInfo *table, const ZColumnSet *columns)
     }
 }
 
-/* They stay open for later rows, whoever asks now. `columns` is NULL for all. */
-static void open_for_statement(ZLateIndexes *late, const ZColumnSet *columns)
+typedef struct Scope {
+    MemoryContext memory;
+    ResourceOwner owner;
+} Scope;
+
+static Scope switch_scope(Scope scope)
 {
     ZAssert(zlock_holds_none());
-    ResultRelInfo *table = late->indexes.table;
-    MemoryContext caller = MemoryContextSwitchTo(late->indexes.estate->es_query_cxt);
-    ResourceOwner owner = CurrentResourceOwner;
+    Scope left = {MemoryContextSwitchTo(scope.memory), CurrentResourceOwner};
 
-    CurrentResourceOwner = late->owner;
-    if (columns != NULL) {
-        open_some(table, columns);
-        late->columns = *columns;
-    } else {
-        /* Afresh, so that constraints are checked in heap's order. */
-        zlate_indexes_end(late);
-        ExecOpenIndices(table, false);
-    }
-    CurrentResourceOwner = owner;
-    MemoryContextSwitchTo(caller);
+    CurrentResourceOwner = scope.owner;
+    return left;
+}
+
+/* Indexes stay open for later rows, whoever asks now. */
+static Scope enter_statement(const ZLateIndexes *late)
+{
+    return switch_scope((Scope){late->indexes.estate->es_query_cxt, late->owner});
 }
 
 void zlate_indexes_open_for(ZLateIndexes *late, const ZColumnSet *columns)
 {
-    if (late->indexes.table != NULL && !zcolumns_cover(&late->columns, columns))
-        open_for_statement(late, late->indexes.table->ri_NumIndices == 0 ? columns : NULL);
+    if (late->indexes.table == NULL || zcolumns_cover(&late->columns, columns))
+        return;
+    if (late->indexes.table->ri_NumIndices > 0) {
+        zlate_indexes_open_all(late);
+        return;
+    }
+    Scope caller = enter_statement(late);
+
+    open_some(late->indexes.table, columns);
+    late->columns = *columns;
+    switch_scope(caller);
 }
 
 void zlate_indexes_open_all(ZLateIndexes *late)
 {
-    if (late->indexes.table != NULL)
-        open_for_statement(late, NULL);
+    ResultRelInfo *table = late->indexes.table;
+
+    if (table == NULL)
+        return;
+    Scope caller = enter_statement(late);
+
+    /* Afresh, so that constraints are checked in heap's order. */
+    zlate_indexes_end(late);
+    ExecOpenIndices(table, false);
+    switch_scope(caller);
 }
 
 void zlate_indexes_refuse_drop(const ZLateIndexes *late, Oid relid)

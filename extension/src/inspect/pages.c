@@ -148,12 +148,13 @@ PG_FUNCTION_INFO_V1(zheap_page_unwritten_locks);
 Datum zheap_page_unwritten_locks(PG_FUNCTION_ARGS)
 {
     ZResult result = zresult_begin(fcinfo);
-    PGAlignedBlock copy;
     ZView view;
 
     open_page(fcinfo, &view);
-    zview_close_to_copy(&view, copy.data);
-    for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(view.page); offset++) {
+    OffsetNumber last = PageGetMaxOffsetNumber(view.page);
+
+    zview_close(&view);
+    for (OffsetNumber offset = 1; offset <= last; offset++) {
         ZUnwritten locks[ZUNWRITTEN_PER_ROW];
         int count = zunwritten_read(zkey_share_row(&view, offset), locks);
 

@@ -30,7 +30,7 @@ void zmodify_lock(const ZWriter *writer, ZGrip *grip)
                        .limit = LOCK_SEARCH_STEPS};
     ZEvent held;
 
-    /* Without this, foreign key checks on one parent row would grow a chain without end. */
+    /* Without this, locking one row again and again would grow a chain without end. */
     if (zown_find(&grip->view, &query, &held))
         return;
     if (grip->mode == LockTupleKeyShare && grip->mover == 0 && grip->passed_move.xid == 0 &&

@@ -190,6 +190,13 @@ static void load(Relation rel)
     pfree(table.indexes);
 }
 
+static inline const ZTable *table_of(Relation rel)
+{
+    if (unlikely(rel->rd_amcache == NULL))
+        load(rel);
+    return rel->rd_amcache;
+}
+
 ZWriter ztable_writer(Relation rel, CommandId cid, ZColumns *columns)
 {
     ZAssert(zlock_holds_none() && !RecoveryInProgress());
@@ -205,10 +212,8 @@ ZWriter ztable_writer(Relation rel, CommandId cid, ZColumns *columns)
         ztemp_before_write(writer.undo);
     else if (unlikely(!writer.undo->cap_checked))
         zcap_make_room(writer.undo);
-    if (unlikely(rel->rd_amcache == NULL))
-        load(rel);
 
-    const ZTable *table = rel->rd_amcache;
+    const ZTable *table = table_of(rel);
     ZPageNeeds needs = ztuning_needs(table->tuning);
 
     writer.counters = table->counters;
@@ -231,9 +236,7 @@ ZWriter ztable_writer(Relation rel, CommandId cid, ZColumns *columns)
 List *ztable_indexes_using(Relation rel, const ZColumnSet *columns)
 {
     ZAssert(zlock_holds_none());
-    if (unlikely(rel->rd_amcache == NULL))
-        load(rel);
-    const ZTable *table = rel->rd_amcache;
+    const ZTable *table = table_of(rel);
     List *oids = NIL;
 
     for (int i = 0; i < table->nindexes; i++)
