@@ -6,6 +6,7 @@
 #include "exec/ctids.h"
 #include "exec/scan_watch.h"
 #include "exec/xmin_users.h"
+#include "hooks/foreign_keys.h"
 #include "hooks/old_snapshots.h"
 #include "index/bitmap.h"
 
@@ -72,6 +73,7 @@ static void executor_finish(QueryDesc *query)
 {
     ExecutorFinish_hook_type finish = next_finish_hook ? next_finish_hook : standard_ExecutorFinish;
 
+    zforeign_keys_take_over(query->estate);
     if (likely(!query->plannedstmt->hasModifyingCTE)) {
         finish(query);
         return;

@@ -85,7 +85,7 @@ static bool misses_rewrite(Snapshot snapshot, Oid relid)
     return misses;
 }
 
-static void check_table(Relation rel, Snapshot snapshot)
+void zold_snapshots_check_table(Relation rel, Snapshot snapshot)
 {
     if (rel == NULL || snapshot == NULL || snapshot->snapshot_type != SNAPSHOT_MVCC ||
         RelationGetRelid(rel) < FirstNormalObjectId || RELATION_IS_LOCAL(rel))
@@ -123,13 +123,13 @@ void zold_snapshots_check_node(const PlanState *node)
     case T_TidScanState:
     case T_TidRangeScanState:
     case T_CustomScanState:
-        check_table(((const ScanState *)node)->ss_currentRelation, node->state->es_snapshot);
-        check_table(((const ScanState *)node)->ss_currentRelation,
+        zold_snapshots_check_table(((const ScanState *)node)->ss_currentRelation, node->state->es_snapshot);
+        zold_snapshots_check_table(((const ScanState *)node)->ss_currentRelation,
                     node->state->es_crosscheck_snapshot);
         break;
     default:
         if (upserts_by_snapshot(node->plan))
-            check_table(((const ModifyTableState *)node)->resultRelInfo->ri_RelationDesc,
+            zold_snapshots_check_table(((const ModifyTableState *)node)->resultRelInfo->ri_RelationDesc,
                         node->state->es_snapshot);
     }
 }
@@ -142,7 +142,7 @@ void zold_snapshots_check_routed(const QueryDesc *query)
         const ResultRelInfo *partition = lfirst(cell);
 
         if (partition->ri_onConflictArbiterIndexes != NIL && IsolationUsesXactSnapshot())
-            check_table(partition->ri_RelationDesc, query->estate->es_snapshot);
+            zold_snapshots_check_table(partition->ri_RelationDesc, query->estate->es_snapshot);
     }
 }
 
@@ -155,6 +155,6 @@ void zold_snapshots_check_copy(const CopyStmt *copy)
 
     if (rel == NULL)
         return;
-    check_table(rel, GetActiveSnapshot());
+    zold_snapshots_check_table(rel, GetActiveSnapshot());
     relation_close(rel, NoLock);
 }

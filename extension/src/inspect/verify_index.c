@@ -178,7 +178,7 @@ static void read_index(void *state)
 {
     Check *check = state;
     CheckedIndex *index = check->current;
-    IndexScanDesc scan = compat_index_beginscan(check->walk.rel, index->rel, SnapshotAny);
+    IndexScanDesc scan = compat_index_beginscan(check->walk.rel, index->rel, SnapshotAny, 0);
     Datum values[INDEX_MAX_KEYS];
     bool nulls[INDEX_MAX_KEYS];
     ItemPointer tid;

@@ -196,7 +196,7 @@ static void copy_row_of_entry(Rewrite *rewrite, const ZIndexShape *shape, ItemPo
 
 static void copy_in_index_order(Rewrite *rewrite, Relation index)
 {
-    IndexScanDesc scan = compat_index_beginscan(rewrite->source->rel, index, SnapshotAny);
+    IndexScanDesc scan = compat_index_beginscan(rewrite->source->rel, index, SnapshotAny, 0);
     ZIndexShape shape;
     ItemPointer tid;
 

@@ -235,6 +235,8 @@ TM_Result zgrip_take(const ZWriter *writer, ZGrip *grip)
 
         if (verdict.step == STEP_DONE)
             return verdict.result;
+        if (grip->gives_up)
+            return finish(grip, TM_WouldBlock, NULL).result;
         if (verdict.step == STEP_FOLLOW) {
             zview_unlock(&grip->view);
             leave_queue(grip);

@@ -17,6 +17,7 @@ step p_update   { UPDATE t SET v = v + 1 WHERE id = 1; }
 step p_grow     { UPDATE t SET pad = repeat('g', 1900) WHERE id = 1; }
 step p_rekey    { UPDATE t SET id = 50 WHERE id = 1; }
 step p_delete   { DELETE FROM t WHERE id = 1; }
+step p_readd    { INSERT INTO t VALUES (1, 0, 0, ''); }
 step p_commit   { COMMIT; }
 step p_rollback { ROLLBACK; }
 
@@ -43,6 +44,10 @@ permutation p_rekey c_insert p_commit c_commit
 permutation p_update p_delete c_insert p_commit c_commit
 permutation p_delete c_insert p_rollback c_commit
 permutation p_grow c_insert p_delete c_commit p_commit
+# A check that has waited keeps its snapshot, and so misses another row with that key.
+permutation p_delete c_insert p_readd p_commit c_commit
+permutation p_update p_delete c_insert p_readd p_commit c_commit
+permutation p_grow p_rekey c_insert p_readd p_commit c_commit
 permutation c_insert p_update c_parent p_commit c_commit
 permutation c_update p_rekey c_commit p_commit read
 permutation c_update p_delete c_commit p_commit read
