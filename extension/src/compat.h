@@ -411,9 +411,10 @@ static inline BlockNumber compat_bitmap_next(CompatBitmapWalk *walk)
 }
 
 #if PG_VERSION_NUM < 180000
-#define compat_index_beginscan(table, index, snapshot, nkeys) index_beginscan(table, index, snapshot, nkeys, 0)
+#define compat_index_beginscan(table, index, snapshot, nkeys)                                      \
+    index_beginscan(table, index, snapshot, nkeys, 0)
 #else
-#define compat_index_beginscan(table, index, snapshot, nkeys)                                             \
+#define compat_index_beginscan(table, index, snapshot, nkeys)                                      \
     index_beginscan(table, index, snapshot, NULL, nkeys, 0)
 #endif
 

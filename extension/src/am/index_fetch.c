@@ -33,6 +33,7 @@ typedef struct QuietPage {
     uint32 uses;
     ZView view;
     PGAlignedBlock copy;
+    char margin[ZTUPLE_SHORT_IMAGE]; /* for ztuple_store_scanned */
 } QuietPage;
 
 typedef struct ZIndexFetch {
@@ -213,15 +214,16 @@ static inline bool fetch_from_copy(ZIndexFetch *fetch, ItemPointerData entry, Sn
         snapshot->curcid != fetch->quiet->cid || !zpage_has_row(view->page, tid.ip_posid) ||
         (!fetch->knows_index && has_generations(view, tid.ip_posid)))
         return false;
-    ZVersion version = zread_newest(view, tid.ip_posid);
-    int generation = fetch->index.is_versioned
-                         ? zimage_generation(zrow_image(version.row), &fetch->index.columns)
-                         : 0;
+    ZRow row = zview_row(view, tid.ip_posid);
+    ZImage image = zrow_image(row);
+    int generation =
+        fetch->index.is_versioned ? zimage_generation(image, &fetch->index.columns) : 0;
 
-    if (zrow_is_deleted(version.row) || generation != zentry_generation(entry))
+    if (zrow_is_deleted(row) || generation != zentry_generation(entry))
         return false;
     fetch->quiet->uses++;
-    zfetch_store_scanned(view->rel, tid, version, slot);
+    ztuple_store_scanned(slot, view->rel, image, view->block, tid.ip_posid,
+                         zpage_tail(view->page)->changes);
     return true;
 }
 

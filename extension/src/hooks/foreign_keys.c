@@ -121,7 +121,8 @@ static bool set_values(Check *check)
     return true;
 }
 
-/* Takes no lock unless it succeeds. A row that has moved needs several, and is left to the query. */
+/* Takes no lock unless it succeeds. A row that has moved needs several, and is left to the query.
+ */
 static bool lock_at_once(Relation parent, ItemPointerData tid, Snapshot snapshot, Buffer scanned)
 {
     ZWriter writer = ztable_writer(parent, GetCurrentCommandId(false), NULL);

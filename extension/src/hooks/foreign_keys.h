@@ -3,7 +3,8 @@
  * starting and ending the query. Between two zheap tables, we look the parent up ourselves.
  *
  * That can only pass a row. If the parent is missing, anyone is in the way, or the key is unusual,
- * the server's own check runs as if we had not looked. So every wait and every violation is its own.
+ * the server's own check runs as if we had not looked. So every wait and every violation is its
+ * own.
  */
 #ifndef ZHEAP_HOOKS_FOREIGN_KEYS_H
 #define ZHEAP_HOOKS_FOREIGN_KEYS_H

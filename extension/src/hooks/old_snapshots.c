@@ -123,14 +123,16 @@ void zold_snapshots_check_node(const PlanState *node)
     case T_TidScanState:
     case T_TidRangeScanState:
     case T_CustomScanState:
-        zold_snapshots_check_table(((const ScanState *)node)->ss_currentRelation, node->state->es_snapshot);
         zold_snapshots_check_table(((const ScanState *)node)->ss_currentRelation,
-                    node->state->es_crosscheck_snapshot);
+                                   node->state->es_snapshot);
+        zold_snapshots_check_table(((const ScanState *)node)->ss_currentRelation,
+                                   node->state->es_crosscheck_snapshot);
         break;
     default:
         if (upserts_by_snapshot(node->plan))
-            zold_snapshots_check_table(((const ModifyTableState *)node)->resultRelInfo->ri_RelationDesc,
-                        node->state->es_snapshot);
+            zold_snapshots_check_table(
+                ((const ModifyTableState *)node)->resultRelInfo->ri_RelationDesc,
+                node->state->es_snapshot);
     }
 }
 

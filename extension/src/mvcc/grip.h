@@ -20,7 +20,7 @@ typedef struct ZGrip {
     LockTupleMode mode;
     LockWaitPolicy wait;
     XLTW_Oper purpose;
-    bool follow; /* pass over committed changes, to the newest version */
+    bool follow;   /* pass over committed changes, to the newest version */
     bool gives_up; /* with TM_WouldBlock, even where heap would wait whatever `wait` says */
 
     /* If set, picks `mode` from the version that is meant. It runs under the page lock. */
