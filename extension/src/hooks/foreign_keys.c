@@ -43,12 +43,14 @@ static bool find_key(Check *check, Relation child, Oid constraint)
     return false;
 }
 
-static bool has_null(const Check *check)
+/* A NULL needs no parent, and an operator that is not the server's own needs further rights. */
+static bool is_plain(const Check *check)
 {
     for (int i = 0; i < check->key.nkeys; i++)
-        if (slot_attisnull(check->row, check->key.conkey[i]))
-            return true;
-    return false;
+        if (slot_attisnull(check->row, check->key.conkey[i]) ||
+            check->key.conpfeqop[i] >= FirstNormalObjectId)
+            return false;
+    return true;
 }
 
 /* The server's query runs as the parent's owner, whom row security then passes over. */
@@ -61,8 +63,11 @@ static bool owner_may_lock(Relation parent)
            compat_schema_aclcheck(RelationGetNamespace(parent), owner, ACL_USAGE) == ACLCHECK_OK;
 }
 
-/* The trigger names it too, but does not hear that REINDEX CONCURRENTLY has replaced it. */
-static Relation open_index(Oid constraint)
+/*
+ * The trigger names it too, but does not hear that REINDEX CONCURRENTLY has replaced it. Returns
+ * NULL rather than wait, since the query may not need the index.
+ */
+static Relation try_index(Oid constraint)
 {
     HeapTuple tuple = SearchSysCache1(CONSTROID, ObjectIdGetDatum(constraint));
 
@@ -71,7 +76,7 @@ static Relation open_index(Oid constraint)
     Oid index = ((Form_pg_constraint)GETSTRUCT(tuple))->conindid;
 
     ReleaseSysCache(tuple);
-    return index_open(index, RowShareLock);
+    return ConditionalLockRelationOid(index, RowShareLock) ? index_open(index, NoLock) : NULL;
 }
 
 /* As the planner judges. One that is newer than our snapshot may lead to rows with other keys. */
@@ -107,9 +112,14 @@ static bool set_value(Check *check, int column)
         get_op_opfamily_strategy(key->conpfeqop[i], index->rd_opfamily[column]) !=
             BTEqualStrategyNumber)
         return false;
+    Datum value = slot_getattr(check->row, key->conkey[i], &(bool){false});
+
+    /* Comparisons run under an index page's lock, where nothing may wait for TOAST. */
+    if (ours->attlen == -1)
+        value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
     ScanKeyEntryInitialize(&check->values[column], 0, (AttrNumber)(column + 1),
                            BTEqualStrategyNumber, right, collation, get_opcode(key->conpfeqop[i]),
-                           slot_getattr(check->row, key->conkey[i], &(bool){false}));
+                           value);
     return true;
 }
 
@@ -196,19 +206,19 @@ static bool passes(const TriggerData *event)
 
     check.row = TRIGGER_FIRED_BY_UPDATE(event->tg_event) ? event->tg_newslot : event->tg_trigslot;
     if (XactReadOnly || !find_key(&check, event->tg_relation, event->tg_trigger->tgconstraint) ||
-        has_null(&check))
+        !is_plain(&check))
         return false;
     /* A row that we have deleted or changed since needs no parent. */
     if (!table_tuple_satisfies_snapshot(event->tg_relation, check.row, SnapshotSelf))
         return true;
     check.parent = table_open(check.key.confrelid, RowShareLock);
-    bool holds = zheap_is_table(check.parent) && owner_may_lock(check.parent);
+    check.index = zheap_is_table(check.parent) && owner_may_lock(check.parent)
+                      ? try_index(check.key.conoid)
+                      : NULL;
+    bool holds = check.index != NULL && run_as_query(&check);
 
-    if (holds) {
-        check.index = open_index(check.key.conoid);
-        holds = run_as_query(&check);
+    if (check.index != NULL)
         index_close(check.index, NoLock);
-    }
     table_close(check.parent, NoLock);
     return holds;
 }

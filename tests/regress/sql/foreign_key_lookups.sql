@@ -60,6 +60,21 @@ INSERT INTO c VALUES (40);
 INSERT INTO c VALUES (4);
 ROLLBACK;
 
+-- A key in TOAST is read once, before the index is, and not for each comparison under a page's lock.
+CREATE TABLE long_p (k text, n int, PRIMARY KEY (k, n));
+CREATE TABLE long_c (k text, n int, FOREIGN KEY (k, n) REFERENCES long_p);
+INSERT INTO long_p SELECT (SELECT string_agg(md5(i::text), '') FROM generate_series(1, 75) i), generate_series(1, 50);
+INSERT INTO long_c SELECT * FROM long_p WHERE n = 1;
+SELECT indexrelid AS chunks FROM pg_index JOIN pg_class ON reltoastrelid = indrelid WHERE relname = 'long_c' \gset
+BEGIN;
+SET LOCAL enable_seqscan = off;
+SET LOCAL enable_bitmapscan = off;
+SELECT pg_stat_get_xact_numscans(:chunks) AS before \gset
+UPDATE long_c SET n = 2;
+SELECT pg_stat_get_xact_numscans(:chunks) - :before BETWEEN 1 AND 3 AS few_reads;
+COMMIT;
+DROP TABLE long_c, long_p;
+
 -- Each check takes one command.
 BEGIN;
 INSERT INTO c VALUES (1), (1), (NULL), (2);
@@ -81,6 +96,14 @@ RESET ROLE;
 REVOKE UPDATE ON kept.p FROM regress_keeper;
 INSERT INTO c VALUES (1);
 GRANT UPDATE ON kept.p TO regress_keeper;
+CREATE SCHEMA closed;
+CREATE EXTENSION citext SCHEMA closed;
+CREATE TABLE named (k closed.citext PRIMARY KEY, up closed.citext REFERENCES named);
+ALTER TABLE named OWNER TO regress_keeper;
+INSERT INTO named VALUES ('a', 'A');
+DROP TABLE named;
+DROP EXTENSION citext;
+DROP SCHEMA closed;
 REVOKE USAGE ON SCHEMA kept FROM regress_keeper;
 INSERT INTO c VALUES (1);
 
