@@ -28,6 +28,7 @@ typedef struct Check {
     Relation parent;
     Relation index;
     ScanKeyData values[INDEX_MAX_KEYS]; /* in the index's order */
+    bool needs_query;                   /* for a reason that holds for every row */
 } Check;
 
 static bool find_key(Check *check, Relation child, Oid constraint)
@@ -126,13 +127,14 @@ static bool set_value(Check *check, int column)
 static bool set_values(Check *check)
 {
     for (int column = 0; column < check->key.nkeys; column++)
-        if (!set_value(check, column))
+        if (!set_value(check, column)) {
+            check->needs_query = true;
             return false;
+        }
     return true;
 }
 
-/* Takes no lock unless it succeeds. A row that has moved needs several, and is left to the query.
- */
+/* Takes no lock unless it succeeds. A moved row needs several, and is left to the query. */
 static bool lock_at_once(Relation parent, ItemPointerData tid, Snapshot snapshot, Buffer scanned)
 {
     ZWriter writer = ztable_writer(parent, GetCurrentCommandId(false), NULL);
@@ -200,36 +202,42 @@ static bool run_as_query(Check *check)
     return holds;
 }
 
-static bool passes(const TriggerData *event)
+static bool passes(Check *check, const TriggerData *event)
 {
-    Check check;
-
-    check.row = TRIGGER_FIRED_BY_UPDATE(event->tg_event) ? event->tg_newslot : event->tg_trigslot;
-    if (XactReadOnly || !find_key(&check, event->tg_relation, event->tg_trigger->tgconstraint) ||
-        !is_plain(&check))
+    check->row = TRIGGER_FIRED_BY_UPDATE(event->tg_event) ? event->tg_newslot : event->tg_trigslot;
+    check->needs_query = false;
+    if (XactReadOnly || !find_key(check, event->tg_relation, event->tg_trigger->tgconstraint) ||
+        !is_plain(check))
         return false;
     /* A row that we have deleted or changed since needs no parent. */
-    if (!table_tuple_satisfies_snapshot(event->tg_relation, check.row, SnapshotSelf))
+    if (!table_tuple_satisfies_snapshot(event->tg_relation, check->row, SnapshotSelf))
         return true;
-    check.parent = table_open(check.key.confrelid, RowShareLock);
-    check.index = zheap_is_table(check.parent) && owner_may_lock(check.parent)
-                      ? try_index(check.key.conoid)
-                      : NULL;
-    bool holds = check.index != NULL && run_as_query(&check);
+    check->parent = table_open(check->key.confrelid, RowShareLock);
+    check->index = zheap_is_table(check->parent) && owner_may_lock(check->parent)
+                       ? try_index(check->key.conoid)
+                       : NULL;
+    bool holds = check->index != NULL && run_as_query(check);
 
-    if (check.index != NULL)
-        index_close(check.index, NoLock);
-    table_close(check.parent, NoLock);
+    if (check->index != NULL)
+        index_close(check->index, NoLock);
+    table_close(check->parent, NoLock);
     return holds;
 }
 
 static Datum check_row(PG_FUNCTION_ARGS)
 {
+    FmgrInfo *function = fcinfo->flinfo;
+    PGFunction query =
+        function->fn_oid == F_RI_FKEY_CHECK_INS ? RI_FKey_check_ins : RI_FKey_check_upd;
+    Check check;
+
     ZAssert(CALLED_AS_TRIGGER(fcinfo));
-    if (passes((TriggerData *)fcinfo->context))
+    if (passes(&check, (TriggerData *)fcinfo->context))
         return PointerGetDatum(NULL);
-    return fcinfo->flinfo->fn_oid == F_RI_FKEY_CHECK_INS ? RI_FKey_check_ins(fcinfo)
-                                                         : RI_FKey_check_upd(fcinfo);
+    /* Spares the statement's other rows the attempt. */
+    if (check.needs_query)
+        function->fn_addr = query;
+    return query(fcinfo);
 }
 
 static void take_over_table(const ResultRelInfo *table)
