@@ -115,13 +115,41 @@ static bool copy_from_scan(const QueryDesc *query, Relation rel, ItemPointerData
     return true;
 }
 
-static bool fetch_known(const ZStatement *statement, Relation rel, ItemPointerData tid,
+/* After an UPDATE, the executor reads the old version again to see if a trigger must be queued. */
+static bool copy_replaced(ZStatement *statement, Relation rel, ItemPointerData tid,
+                          TupleTableSlot *slot)
+{
+    ZReplaced replaced = statement->replaced;
+
+    statement->replaced.rel = NULL;
+    if (replaced.rel != rel || ItemPointerCompare(&replaced.tid, &tid) != 0 ||
+        statement->query == NULL || !IsA(statement->query->planstate, ModifyTableState))
+        return false;
+    const ModifyTableState *node = (ModifyTableState *)statement->query->planstate;
+    TupleTableSlot *old = node->resultRelInfo->ri_oldTupleSlot;
+
+    if (node->operation != CMD_UPDATE || node->resultRelInfo->ri_TrigOldSlot != slot ||
+        TupIsNull(old) || ItemPointerCompare(&old->tts_tid, &tid) != 0)
+        return false;
+    ZAssert(ztuple_is_zheap(slot) && ztuple_is_zheap(old));
+    ZOrigin *origin = &((ZTupleSlot *)slot)->origin;
+
+    ExecCopySlot(slot, old);
+    slot->tts_tableOid = RelationGetRelid(rel);
+    origin->xmax = replaced.xmax;
+    origin->is_foreign |= replaced.is_foreign;
+    origin->own_xmin_only = true;
+    return true;
+}
+
+static bool fetch_known(ZStatement *statement, Relation rel, ItemPointerData tid,
                         TupleTableSlot *slot)
 {
     ItemPointerData plain = ztid_plain(tid);
     ZView view;
 
     if (zrecheck_has_fetched(&statement->recheck, tid, slot) ||
+        copy_replaced(statement, rel, tid, slot) ||
         copy_from_scan(statement->query, rel, tid, slot))
         return true;
     if (zhandle_is_set(tid))

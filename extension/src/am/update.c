@@ -162,6 +162,7 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
 
     *mode = LockTupleNoKeyExclusive;
     *indexes = TU_None;
+    statement->replaced.rel = NULL;
     if (statement->changes != NULL && crosscheck == InvalidSnapshot &&
         zchange_batch_update(statement->changes, rel, tid, slot))
         return TM_Ok;
@@ -225,6 +226,10 @@ static TM_Result tuple_update(Relation rel, ItemPointer tid, TupleTableSlot *slo
     } else if (update.handle != ZUPDATE_NO_HANDLE) {
         *tid = zhandle_of(new_tid, update.handle);
         new_tid = zhandle_of(new_tid, update.handle + 1);
+    } else if (rel->trigdesc != NULL && !was_locked) {
+        /* If it were ours, a foreign key's check would have needed a handle. */
+        statement->replaced =
+            (ZReplaced){rel, grip.tid, (TransactionId)writer.xid, target->triggers.checks_keys};
     }
     /* On heap the new version inherits the lock; applications tell an upsert's update by that. */
     ztuple_written(slot, new_tid,

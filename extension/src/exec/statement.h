@@ -20,6 +20,14 @@
 
 #include "executor/execdesc.h"
 
+/* A version that an update in place has just replaced, and that no trigger will queue. */
+typedef struct ZReplaced {
+    Relation rel; /* NULL if there is none */
+    ItemPointerData tid;
+    TransactionId xmax;
+    bool is_foreign; /* as in ZOrigin */
+} ZReplaced;
+
 typedef struct ZStatement {
     QueryDesc *query; /* NULL for a utility statement, and outside any statement */
     struct ZStatement *outer;
@@ -34,6 +42,7 @@ typedef struct ZStatement {
     ZLockBatch *locks;
     ZLookups lookups;
     ZRecheck recheck;
+    ZReplaced replaced;
     ZTargets targets;
 } ZStatement;
 

@@ -74,11 +74,12 @@ static void describe(ZTarget *target, QueryDesc *query, Relation rel)
         (ZTarget){.relid = RelationGetRelid(rel), .indexes = {table, table ? query->estate : NULL}};
     if (triggers == NULL)
         return;
-    const Bitmapset *updated = table != NULL && !query->plannedstmt->hasModifyingCTE
-                                   ? ExecGetAllUpdatedCols(table, query->estate)
-                                   : NULL;
-
     target->triggers.queues_rows = ztable_queues_rows(rel);
+    const Bitmapset *updated =
+        target->triggers.queues_rows && table != NULL && !query->plannedstmt->hasModifyingCTE
+            ? ExecGetAllUpdatedCols(table, query->estate)
+            : NULL;
+
     target->triggers.shows_tid = query != NULL && plan_shows_tid(query->plannedstmt);
     target->triggers.tests_tid = ztable_triggers_test_tid(rel);
     for (int i = 0; i < triggers->numtriggers; i++) {

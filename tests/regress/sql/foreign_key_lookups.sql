@@ -10,7 +10,7 @@ BEGIN
   EXECUTE format('CREATE TABLE p (k %s PRIMARY KEY); CREATE TABLE c (k %s REFERENCES p)', parent_type, child_type);
   EXECUTE format('INSERT INTO p VALUES (%L); INSERT INTO c VALUES (%1$L), (NULL)', present);
   BEGIN
-    EXECUTE format('INSERT INTO c VALUES (%L)', absent);
+    EXECUTE format('INSERT INTO c VALUES (%L), (%L)', present, absent);
   EXCEPTION WHEN foreign_key_violation THEN
     verdict := 'right';
   END;
