@@ -60,6 +60,22 @@ void zsysattr_learn_owner(ZOrigin *origin, ZView *view, OffsetNumber offset)
         zsysattr_set_birth(origin, &birth);
 }
 
+static void open_page(ZView *view, const ZOrigin *origin, ItemPointerData tid)
+{
+    ZAssert(zlock_holds_none());
+    Relation rel = relation_open(origin->relid, NoLock);
+
+    zview_open(view, rel, zundo_for(rel), ItemPointerGetBlockNumber(&tid), BUFFER_LOCK_SHARE, NULL);
+}
+
+static void close_page(ZView *view)
+{
+    Relation rel = view->rel;
+
+    zview_close(view);
+    relation_close(rel, NoLock);
+}
+
 /* Finds the change that made the version. */
 static bool find_birth(const ZOrigin *origin, ItemPointerData tid, bool own_only, ZEvent *found)
 {
@@ -72,19 +88,34 @@ static bool find_birth(const ZOrigin *origin, ItemPointerData tid, bool own_only
         return true;
     }
 
-    Relation rel = relation_open(origin->relid, NoLock);
     OffsetNumber offset = ItemPointerGetOffsetNumber(&tid);
     ZView view;
 
-    zview_open(&view, rel, zundo_for(rel), ItemPointerGetBlockNumber(&tid), BUFFER_LOCK_SHARE,
-               NULL);
+    open_page(&view, origin, tid);
     bool known = zpage_has_row(view.page, offset) &&
                  (own_only ? find_own_birth(&view, offset, origin->as_of, found)
                            : find_in_history(&view, offset, origin->as_of, found));
 
-    zview_close(&view);
-    relation_close(rel, NoLock);
+    close_page(&view);
     return known;
+}
+
+/* RETURNING's old row is fetched before the update that ends it. */
+static TransactionId find_xmax(const ZOrigin *origin, ItemPointerData tid)
+{
+    bool is_just_written = TransactionIdIsValid(origin->xmin) && origin->as_of == 0;
+
+    if (TransactionIdIsValid(origin->xmax) || origin->scanned || is_just_written)
+        return origin->xmax;
+    ZOwnQuery own = {.offset = tid.ip_posid, .after = origin->as_of, .upto = UINT64_MAX};
+    ZView view;
+    ZEvent end;
+
+    open_page(&view, origin, tid);
+    bool has_ended = zpage_has_row(view.page, own.offset) && zown_find(&view, &own, &end);
+
+    close_page(&view);
+    return has_ended ? (TransactionId)end.xid : InvalidTransactionId;
 }
 
 TransactionId zsysattr_own_xmin(const ZOrigin *origin, ItemPointerData tid)
@@ -197,7 +228,7 @@ Datum zsysattr_get(const ZOrigin *origin, ItemPointerData tid, int attnum)
     ZEvent birth;
 
     if (attnum == MaxTransactionIdAttributeNumber && OidIsValid(origin->relid))
-        return TransactionIdGetDatum(origin->xmax);
+        return TransactionIdGetDatum(find_xmax(origin, tid));
     if (attnum == MinTransactionIdAttributeNumber && OidIsValid(origin->relid) &&
         origin->own_xmin_only)
         return TransactionIdGetDatum(header_xmin(origin, tid));

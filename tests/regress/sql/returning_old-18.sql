@@ -15,4 +15,20 @@ MERGE INTO coin USING (VALUES (2)) s (id) ON coin.id = s.id
 DELETE FROM coin RETURNING old, new;
 ROLLBACK;
 SELECT id, twice, v, length(body) FROM coin;
+
+-- The old version has been ended by us, and the new one by nobody.
+VACUUM FULL coin;
+BEGIN;
+UPDATE coin SET v = 2 RETURNING old.xmax = pg_current_xact_id()::xid AS ended, new.xmax;
+UPDATE coin SET id = 2 RETURNING old.xmax = pg_current_xact_id()::xid AS ended, new.xmax;
+INSERT INTO coin (id) VALUES (3) RETURNING old.xmax, new.xmax;
+WITH one AS (UPDATE coin SET v = 3 WHERE id = 2 RETURNING old.xmax AS ender),
+     two AS (UPDATE coin SET v = 3 WHERE id = 3 RETURNING old.xmax)
+SELECT ender = pg_current_xact_id()::xid AS ended FROM (TABLE one UNION ALL TABLE two) rows;
+INSERT INTO coin (id) VALUES (3) ON CONFLICT (id) DO UPDATE SET v = 4
+  RETURNING old.xmax = pg_current_xact_id()::xid AS ended;
+MERGE INTO coin USING (VALUES (2)) s (id) ON coin.id = s.id WHEN MATCHED THEN UPDATE SET v = 5
+  WHEN NOT MATCHED BY SOURCE THEN DELETE RETURNING old.xmax = pg_current_xact_id()::xid AS ended;
+DELETE FROM coin RETURNING old.xmax = pg_current_xact_id()::xid AS ended;
+COMMIT;
 DROP TABLE coin;
