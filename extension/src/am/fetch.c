@@ -128,10 +128,11 @@ static bool copy_replaced(ZStatement *statement, Relation rel, ItemPointerData t
     const ModifyTableState *node = (ModifyTableState *)statement->query->planstate;
     TupleTableSlot *old = node->resultRelInfo->ri_oldTupleSlot;
 
-    if (node->operation != CMD_UPDATE || node->resultRelInfo->ri_TrigOldSlot != slot ||
-        TupIsNull(old) || ItemPointerCompare(&old->tts_tid, &tid) != 0)
+    if (node->operation != CMD_UPDATE || node->resultRelInfo->ri_TrigOldSlot != slot)
         return false;
-    ZAssert(ztuple_is_zheap(slot) && ztuple_is_zheap(old));
+    ZAssert(old != NULL && ztuple_is_zheap(old) && ztuple_is_zheap(slot));
+    if (ItemPointerCompare(&old->tts_tid, &tid) != 0)
+        return false;
     ZOrigin *origin = &((ZTupleSlot *)slot)->origin;
 
     ExecCopySlot(slot, old);
