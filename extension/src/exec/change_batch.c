@@ -54,6 +54,7 @@ static int make_patches(ZChangeBatch *batch, const ZWriter *writer, ZView *view,
         write->len = forward.len;
         write->payload = memcpy(end + forward.len, back.data, back.len);
         write->payload_len = back.len;
+        write->seal = zwrite_seal(writer, image);
         end += forward.len + back.len;
     }
     return count;

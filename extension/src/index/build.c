@@ -59,6 +59,12 @@ static bool compute_values(Build *build)
     return zform_values(build->info, build->predicate, build->estate, build->values, build->nulls);
 }
 
+static bool store_version(Build *build, const ZVersionWalk *walk)
+{
+    return zfetch_store_version(walk, build->shape.uses_more ? NULL : &build->shape.columns,
+                                build->slot);
+}
+
 static void emit(Build *build, bool alive)
 {
     ItemPointerData tid =
@@ -81,7 +87,8 @@ static void emit_old_generations(Build *build, ZVersionWalk *walk)
          last > 0 && zversions_next(walk);) {
         if (zimage_generation(zrow_image(walk->row), &build->shape.columns) >= last)
             continue;
-        zfetch_store_version(walk, build->slot);
+        if (!store_version(build, walk))
+            return;
         last = zform_generation(&build->shape, build->slot);
         emit(build, false);
     }
@@ -108,8 +115,8 @@ static double index_page(Build *build, ZPageHistory *page, bool every_version)
         if (!every_version && walk.born && walk.born->op == ZOP_UPDATE)
             build->info->ii_BrokenHotChain = true;
         do {
-            zfetch_store_version(&walk, build->slot);
-            emit(build, alive);
+            if (store_version(build, &walk))
+                emit(build, alive);
         } while (every_version && zversions_next(&walk));
         emit_old_generations(build, &walk);
     }

@@ -35,7 +35,10 @@ bool zentries_span(ZView *view, ZLens lens, ZEffort effort, ZSpan *span)
 
         if (row.data != copy.data)
             row.data = memcpy(copy.data, row.data, row.space);
-        /* It fails if a backend with a newer horizon has trimmed the row. */
+        /*
+         * It fails if a backend with a newer horizon has trimmed the row. Past a gap in the history
+         * it makes nonsense, which can only widen the span.
+         */
         fits = zrow_revert(row, event->op, zevent_payload(history, event), event->payload_len);
         ztrailer_read(zrow_image(row), &older);
         lower_to(&span->oldest, &older);

@@ -228,7 +228,11 @@ static void emit_versions(ZResult *result, PageCopy *copy, OffsetNumber offset, 
     ZRow row = zview_row(&copy->page->view, offset);
     MemoryContext caller = MemoryContextSwitchTo(copy->scratch);
 
-    for (int emitted = 0; emitted < depth && (event != NULL || !zrow_is_deleted(row)); emitted++) {
+    for (int emitted = 0; emitted < depth; emitted++) {
+        if (event != NULL && zpage_history_is_over(copy->page, event, row))
+            event = NULL;
+        if (event == NULL && zrow_is_deleted(row))
+            break;
         CHECK_FOR_INTERRUPTS();
         MemoryContextReset(copy->scratch);
         if (with_lp)

@@ -101,9 +101,8 @@ static ZLife *write_version(Rewrite *rewrite, const Version *row, ZLife life)
     return &rewrite->lives[rewrite->batch_rows++];
 }
 
-static Version values_of(Rewrite *rewrite, const ZVersionWalk *walk)
+static Version stored_version(Rewrite *rewrite)
 {
-    zfetch_store_version(walk, rewrite->slot);
     slot_getallattrs(rewrite->slot);
     return (Version){{rewrite->slot->tts_values, rewrite->slot->tts_isnull},
                      ((ZTupleSlot *)rewrite->slot)->origin.stored_xmin};
@@ -122,7 +121,9 @@ static void write_versions(Rewrite *rewrite, ZVersionWalk *walk)
         if (walk->born && walk->ended && walk->born->top == walk->ended->top &&
             walk->ended->status == ZXID_COMMITTED)
             continue;
-        Version row = values_of(rewrite, walk);
+        if (!zfetch_store_version(walk, NULL, rewrite->slot))
+            continue;
+        Version row = stored_version(rewrite);
 
         last = write_version(rewrite, &row, zlife_of(walk, next));
         rewrite->recently_dead += walk->ended != NULL;
@@ -134,7 +135,8 @@ static void write_versions(Rewrite *rewrite, ZVersionWalk *walk)
 /* A row with a history is sorted by its last version, and marked to be read again afterwards. */
 static void sort_row(Rewrite *rewrite, const ZVersionWalk *walk)
 {
-    zfetch_store_version(walk, rewrite->slot);
+    if (!zfetch_store_version(walk, NULL, rewrite->slot))
+        return;
     HeapTuple tuple = ExecCopySlotHeapTuple(rewrite->slot);
 
     HeapTupleHeaderSetXmin(tuple->t_data, ((ZTupleSlot *)rewrite->slot)->origin.stored_xmin);

@@ -18,6 +18,7 @@ typedef struct ZEvent {
     uint16 count;
     uint16 slot;
     CommandId cid;
+    uint32 seal;
     uint8 op;     /* ZOp */
     uint8 mode;   /* LockTupleMode */
     uint8 status; /* ZXidStatus */
@@ -49,6 +50,7 @@ static inline ZEvent zevent_of(const ZUndoRecord *record, int slot, ZXidStatus s
         .count = record->count,
         .slot = slot,
         .cid = author.cid,
+        .seal = record->seal,
         .op = record->op,
         .mode = record->mode,
         .status = status,
@@ -87,6 +89,7 @@ static inline ZEvent *zevents_add_like(ZEvents *events, const ZEvent *like,
     *event = *like;
     event->change = record->change;
     event->offset = record->offset;
+    event->seal = record->seal;
     event->payload = payloads->len;
     event->payload_len = record->payload_len;
     memcpy(payloads->data + payloads->len, record->payload, record->payload_len);

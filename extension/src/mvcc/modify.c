@@ -91,7 +91,8 @@ bool zmodify_in_place(const ZWriter *writer, ZGrip *grip, ZImage image)
                      .data = forward.data,
                      .len = forward.len,
                      .payload = back.data,
-                     .payload_len = back.len});
+                     .payload_len = back.len,
+                     .seal = zwrite_seal(writer, image)});
     return true;
 }
 

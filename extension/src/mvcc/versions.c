@@ -132,6 +132,18 @@ const ZEvent *zpage_history_next(ZPageHistory *page, OffsetNumber offset)
     return event;
 }
 
+bool zpage_history_is_over(ZPageHistory *page, const ZEvent *event, ZRow row)
+{
+    if (event->status != ZXID_COMMITTED)
+        return false;
+    if (event->xid < zundo_mark(page->undo) ||
+        (page->kind == ZLENS_HORIZON &&
+         GlobalVisTestIsRemovableFullXid(zview_horizon(&page->view),
+                                         FullTransactionIdFromU64(event->xid))))
+        return true;
+    return event->seal != 0 && event->seal != zimage_seal(zrow_image(row));
+}
+
 bool zpage_history_revert(const ZPageHistory *page, const ZEvent *event, ZRow row)
 {
     const ZEvents *events = page->is_short ? &page->events : &page->history.walk.events;
@@ -156,7 +168,7 @@ static ZRow private_row(ZVersionWalk *walk)
     return walk->row;
 }
 
-/* The row's next older change that is not rolled back. */
+/* The change that made the current version, unless every snapshot sees that. */
 static const ZEvent *next_change(ZVersionWalk *walk)
 {
     ZPageHistory *page = walk->page;
@@ -169,9 +181,9 @@ static const ZEvent *next_change(ZVersionWalk *walk)
         else if (event->status == ZXID_COMMITTED && page->history.walk.lost)
             page->lost = Max(page->lost, event->top);
         else
-            break;
+            return zpage_history_is_over(page, event, walk->row) ? NULL : event;
     }
-    return event;
+    return NULL;
 }
 
 static bool step_back(ZVersionWalk *walk)

@@ -45,6 +45,13 @@ extern void zpage_history_start(ZPageHistory *page, OffsetNumber offset);
 extern const ZEvent *zpage_history_next(ZPageHistory *page, OffsetNumber offset);
 
 /*
+ * The horizon and the mark go by xid and not by the order of commits, and may rise during a walk.
+ * So later changes to a row may be missing from its history. Then every snapshot sees this one too,
+ * and it must not be taken back in `row`.
+ */
+extern bool zpage_history_is_over(ZPageHistory *page, const ZEvent *event, ZRow row);
+
+/*
  * Takes that change back in a copy of the row. Returns false if the older version no longer fits: a
  * backend with a newer horizon has trimmed the row, so nobody needs that version.
  */

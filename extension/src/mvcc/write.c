@@ -212,6 +212,7 @@ static void build_record(const ZWriter *writer, ZView *view, const ZWrite *write
         .block = view->block,
         .change = zpage_tail(view->page)->changes + 1,
         .first = head == NULL,
+        .seal = write->seal,
         .payload = write->payload,
         .payload_len = write->payload_len,
     };
@@ -381,6 +382,7 @@ static int write_followers(const ZWriter *writer, ZView *view, const ZWrite *wri
                          .offset = write->offset,
                          .fresh = is_fresh(view, write, run.last.xact_since),
                          .past = past_of(write),
+                         .seal = write->seal,
                          .payload = write->payload,
                          .payload_len = write->payload_len};
 

@@ -8,6 +8,8 @@
 #include "mvcc/view.h"
 #include "shared/counters.h"
 
+#include "utils/snapmgr.h"
+
 /* What every change to a table needs, gathered before any buffer is locked. */
 typedef struct ZWriter {
     Relation rel;
@@ -49,6 +51,7 @@ typedef struct ZWrite {
     Size len;
     const char *payload; /* for the undo record */
     Size payload_len;
+    uint32 seal;           /* of an update */
     const ZImage *padding; /* of an insert that logical decoding is to read; or NULL */
 
     ZAuthor author;
@@ -57,6 +60,16 @@ typedef struct ZWrite {
     CommandId cid;
     bool is_first; /* for ZAUTHOR_PAST: the row has no record yet */
 } ZWrite;
+
+/*
+ * A transaction with a lower xid may update the row after us, and its record is then the first to
+ * be discarded. The seal tells that our patch no longer suits the row. Without such a transaction
+ * there is no need for one.
+ */
+static inline uint32 zwrite_seal(const ZWriter *writer, ZImage image)
+{
+    return TransactionIdPrecedes(RecentXmin, (TransactionId)writer->xid) ? zimage_seal(image) : 0;
+}
 
 /* Whether the current transaction can write here without an overflow slot. */
 extern bool zwrite_has_local_slot(ZView *view);

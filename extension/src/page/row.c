@@ -5,6 +5,7 @@
 
 #include "access/htup_details.h"
 #include "access/tupmacs.h"
+#include "port/pg_crc32c.h"
 #include "utils/expandeddatum.h"
 #include "utils/memutils.h"
 
@@ -22,6 +23,16 @@ void zrow_set_image_len(ZRow row, Size len)
     end[-1] = (char)(slack < 0x80 ? slack : (slack & 0x7f) | 0x80);
     if (slack >= 0x80)
         end[-2] = (char)(slack >> 7);
+}
+
+uint32 zimage_seal(ZImage image)
+{
+    pg_crc32c crc;
+
+    INIT_CRC32C(crc);
+    COMP_CRC32C(crc, image.data, image.len);
+    FIN_CRC32C(crc);
+    return Max(crc, 1);
 }
 
 static inline bool can_pack(CompactAttribute *att, const char *value)

@@ -133,6 +133,9 @@ static inline ZImage zimage_copy(ZImage image)
     return (ZImage){memcpy(palloc(image.len), image.data, image.len), image.len};
 }
 
+/* A checksum that is never 0. */
+extern uint32 zimage_seal(ZImage image);
+
 /* Declares that the image is `len` bytes long, and the rest of the row's space slack. */
 extern void zrow_set_image_len(ZRow row, Size len);
 

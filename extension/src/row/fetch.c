@@ -4,6 +4,8 @@
 #include "row/fetch.h"
 
 #include "mvcc/trail.h"
+#include "row/toast.h"
+#include "row/toast_chunks.h"
 
 void zfetch_open(ZView *view, Relation rel, ItemPointerData tid, Buffer hint)
 {
@@ -49,7 +51,20 @@ void zfetch_store(Relation rel, ItemPointerData tid, ZVersion version, TupleTabl
                  &(ZOrigin){.relid = RelationGetRelid(rel), .as_of = version.as_of});
 }
 
-void zfetch_store_version(const ZVersionWalk *walk, TupleTableSlot *slot)
+static bool has_its_values(Relation rel, const ZColumnSet *columns, TupleTableSlot *slot)
+{
+    ZValues row = {slot->tts_values, slot->tts_isnull};
+
+    slot_getallattrs(slot);
+    for (int i = 0; i < slot->tts_nvalid; i++)
+        if ((columns == NULL || zcolumns_has(columns, (AttrNumber)(i + 1))) &&
+            !TupleDescAttr(slot->tts_tupleDescriptor, i)->attisdropped &&
+            ztoast_is_external(rel, &row, i) && !ztoast_value_is_whole(row.values[i]))
+            return false;
+    return true;
+}
+
+bool zfetch_store_version(const ZVersionWalk *walk, const ZColumnSet *columns, TupleTableSlot *slot)
 {
     ZAssert(zlock_holds_none());
     Relation rel = walk->page->rel;
@@ -57,4 +72,6 @@ void zfetch_store_version(const ZVersionWalk *walk, TupleTableSlot *slot)
 
     ItemPointerSet(&tid, walk->page->view.block, walk->offset);
     zfetch_store_scanned(rel, tid, (ZVersion){walk->row}, slot);
+    return walk->ended == NULL || walk->ended->status != ZXID_COMMITTED ||
+           !zimage_has_external(zrow_image(walk->row)) || has_its_values(rel, columns, slot);
 }

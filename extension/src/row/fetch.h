@@ -6,6 +6,7 @@
 
 #include "mvcc/read.h"
 #include "mvcc/versions.h"
+#include "page/trailer.h"
 #include "row/tuple.h"
 
 /* Locks the row's page in share mode. `hint` is for zbuffer_reread. */
@@ -24,6 +25,13 @@ extern void zfetch_store(Relation rel, ItemPointerData tid, ZVersion version, Tu
 /* The same for a row that a scan gives, which no trigger will get. */
 extern void zfetch_store_scanned(Relation rel, ItemPointerData tid, ZVersion version,
                                  TupleTableSlot *slot);
-extern void zfetch_store_version(const ZVersionWalk *walk, TupleTableSlot *slot);
+
+/*
+ * Returns false if the version has ended, and an out-of-line value of it is gone. Every snapshot
+ * then sees its end, though our horizon does not show that. Only `columns` count, unless it is
+ * NULL.
+ */
+extern bool zfetch_store_version(const ZVersionWalk *walk, const ZColumnSet *columns,
+                                 TupleTableSlot *slot);
 
 #endif

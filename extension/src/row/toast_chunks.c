@@ -221,6 +221,26 @@ void ztoast_delete_value(Datum value)
     close_for_write(&table);
 }
 
+bool ztoast_value_is_whole(Datum value)
+{
+    struct varatt_external pointer;
+    SnapshotData storage;
+
+    VARATT_EXTERNAL_GET_POINTER(pointer, DatumGetPointer(value));
+    int64 missing = VARATT_EXTERNAL_GET_EXTSIZE(pointer);
+    ToastTable table =
+        open_indexes(table_open(pointer.va_toastrelid, AccessShareLock), AccessShareLock);
+    SysScanDesc scan =
+        scan_chunks(&table, compat_toast_snapshot(&storage), pointer.va_valueid, 0, PG_INT32_MAX);
+
+    while (next_chunk(scan))
+        missing -= CHUNK_SIZE;
+    systable_endscan_ordered(scan);
+    toast_close_indexes(table.indexes, table.nindexes, AccessShareLock);
+    table_close(table.rel, AccessShareLock);
+    return missing <= 0;
+}
+
 void ztoast_fetch_slice(Relation rel, Oid value, int32 size, int32 offset, int32 len,
                         struct varlena *result)
 {

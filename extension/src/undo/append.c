@@ -165,6 +165,7 @@ bool zundo_run_add(ZUndoRun *run, const ZRunStep *step)
     record->fresh = step->fresh;
     record->first = false;
     record->past = step->past;
+    record->seal = step->seal;
     record->change++;
     record->prev = run->link;
     record->payload = step->payload;

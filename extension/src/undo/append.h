@@ -53,6 +53,7 @@ typedef struct ZRunStep {
     OffsetNumber offset;
     bool fresh;
     ZPastChange past;
+    uint32 seal;
     const char *payload;
     Size payload_len;
 } ZRunStep;

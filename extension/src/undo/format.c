@@ -9,6 +9,7 @@
 
 /* A record's first number. Higher bits are spare. */
 #define KIND_OP_MASK 0x07
+#define KIND_SEALED_UPDATE 6 /* in place of the operation */
 #define KIND_MODE_SHIFT 3
 #define KIND_SHORT 0x20
 #define KIND_FRESH 0x40
@@ -108,13 +109,19 @@ ZMetaState zundo_meta_read(Page page, ZUndoMeta *meta)
     return ZMETA_SOUND;
 }
 
+static inline uint64 op_code(const ZUndoRecord *record)
+{
+    return record->seal != 0 ? KIND_SEALED_UPDATE : record->op;
+}
+
 Size zundo_encode(const ZUndoRecord *record, int distance, char *to)
 {
     ZAssert(record->top != 0 && record->top <= record->xid);
     ZAssert(distance == 0 || !record->first);
     ZAssert(record->op == ZOP_INSERT || record->count == 1);
+    ZAssert(record->op == ZOP_UPDATE || record->seal == 0);
     char *at = varint_put(
-        to, record->op | record->mode << KIND_MODE_SHIFT | (distance ? KIND_SHORT : 0) |
+        to, op_code(record) | record->mode << KIND_MODE_SHIFT | (distance ? KIND_SHORT : 0) |
                 (record->fresh ? KIND_FRESH : 0) | (record->speculative ? KIND_SPECULATIVE : 0) |
                 (record->skip_len ? KIND_SKIP : 0) | (record->past.xid ? KIND_PAST : 0));
 
@@ -145,6 +152,8 @@ Size zundo_encode(const ZUndoRecord *record, int distance, char *to)
     }
     if (record->skip_len > 0)
         at = blob_put(at, record->skip, record->skip_len);
+    if (record->seal != 0)
+        at = (char *)memcpy(at, &record->seal, sizeof(uint32)) + sizeof(uint32);
     ZAssert(at - to - record->skip_len + sizeof(uint16) <= ZUNDO_MAX_HEADER);
 
     if (record->payload_len > 0)
@@ -280,6 +289,20 @@ static bool is_move_target(const char *payload)
     return tid.ip_posid >= FirstOffsetNumber && tid.ip_posid <= ZPAGE_MAX_ROWS;
 }
 
+static inline uint32 cursor_seal(ZCursor *in, uint64 kind)
+{
+    uint32 seal = 0;
+    Size len = sizeof(seal);
+
+    if ((kind & KIND_OP_MASK) == KIND_SEALED_UPDATE) {
+        const char *bytes = cursor_bytes(in, &len);
+
+        if (!in->bad)
+            memcpy(&seal, bytes, sizeof(seal));
+    }
+    return seal;
+}
+
 bool zundo_decode(ZUndoDecoder *decoder, int recno, ZUndoRecord *record)
 {
     ZCursor in = record_bytes(decoder->page, recno);
@@ -299,10 +322,11 @@ bool zundo_decode(ZUndoDecoder *decoder, int recno, ZUndoRecord *record)
     }
     if (kind & KIND_SKIP)
         record->skip = cursor_blob(&in, &record->skip_len);
+    record->seal = cursor_seal(&in, kind);
     if (in.bad)
         return false;
 
-    record->op = kind & KIND_OP_MASK;
+    record->op = record->seal != 0 ? ZOP_UPDATE : kind & KIND_OP_MASK;
     record->mode = (kind >> KIND_MODE_SHIFT) & MODE_MASK;
     record->fresh = (kind & KIND_FRESH) != 0;
     record->speculative = (kind & KIND_SPECULATIVE) != 0;
@@ -343,9 +367,10 @@ bool zundo_decode_alike(const ZUndoDecoder *decoder, ZUndoRecord *record)
     uint64 distance = cursor_varint(&in);
     Size skip_len = 0;
     const char *skip = (kind & KIND_SKIP) ? cursor_blob(&in, &skip_len) : NULL;
+    uint32 seal = cursor_seal(&in, kind);
 
     if ((kind & ~(KIND_FRESH | KIND_SKIP)) !=
-            (record->op | record->mode << KIND_MODE_SHIFT | KIND_SHORT) ||
+            (op_code(record) | record->mode << KIND_MODE_SHIFT | KIND_SHORT) ||
         in.bad || distance == 0 || distance + 1 != record->distance || offset < FirstOffsetNumber ||
         offset > ZPAGE_MAX_ROWS)
         return false;
@@ -354,6 +379,7 @@ bool zundo_decode_alike(const ZUndoDecoder *decoder, ZUndoRecord *record)
     record->prev.recno--;
     record->fresh = (kind & KIND_FRESH) != 0;
     record->offset = offset;
+    record->seal = seal;
     record->skip = skip;
     record->skip_len = skip_len;
     record->payload = in.at;

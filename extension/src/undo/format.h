@@ -122,6 +122,9 @@ typedef struct ZUndoRecord {
     /* The change of another transaction that a table rewrite repeats here; xid 0 if none. */
     ZPastChange past;
 
+    /* For an update: zimage_seal of the image that it made, or 0. See zwrite_seal. */
+    uint32 seal;
+
     /* Ways past the records before this one; see undo/skip.h. Most records have none. */
     const char *skip;
     Size skip_len;
