@@ -61,6 +61,7 @@ const TableAmRoutine *zheap_routine(void)
     routine.relation_vacuum = zvacuum_table;
     routine.relation_copy_for_cluster = zrewrite_table;
     routine.relation_fetch_toast_slice = ztoast_fetch_slice;
+    routine.relation_size = zestimate_file_size;
     routine.relation_estimate_size = zestimate_size;
     return &routine;
 }

@@ -5,6 +5,7 @@
 #include "mvcc/rollback.h"
 #include "shared/backlog.h"
 #include "shared/freed.h"
+#include "shared/resized.h"
 
 #include "catalog/storage_xlog.h"
 
@@ -30,6 +31,7 @@ static void nontransactional_truncate(Relation rel)
 {
     zfreed_announce(rel);
     RelationTruncate(rel, 0);
+    zresized_announce(rel);
 }
 
 /* Undo names the old file, so nobody would find the aborted changes in the new one, or tell purge
@@ -72,5 +74,4 @@ void zstorage_callbacks(TableAmRoutine *routine)
     routine->relation_copy_data = copy_data;
     routine->relation_needs_toast_table = needs_toast_table;
     routine->relation_toast_am = toast_am;
-    routine->relation_size = table_block_relation_size;
 }

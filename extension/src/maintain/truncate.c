@@ -4,6 +4,7 @@
 #include "maintain/truncate.h"
 
 #include "mvcc/view.h"
+#include "shared/resized.h"
 
 #include "storage/latch.h"
 
@@ -75,8 +76,10 @@ BlockNumber ztruncate_empty_tail(Relation rel, BlockNumber nblocks, BufferAccess
                               ? find_end(rel, nblocks, 0, true, strategy)
                               : nblocks;
 
-        if (end < nblocks)
+        if (end < nblocks) {
             RelationTruncate(rel, end);
+            zresized_announce(rel);
+        }
         UnlockRelation(rel, AccessExclusiveLock);
         if (end == nblocks)
             return nblocks;

@@ -4,6 +4,7 @@
 #include "mvcc/extend.h"
 
 #include "shared/damage.h"
+#include "shared/resized.h"
 
 #define GROWTH_SHARE 256
 
@@ -63,8 +64,10 @@ static Buffer grow(Relation rel, BlockNumber length, BufferAccessStrategy strate
 
     if (is_shared)
         LockRelationForExtension(rel, ExclusiveLock);
-    if (count == 1 || RelationGetNumberOfBlocks(rel) == length)
+    if (count == 1 || RelationGetNumberOfBlocks(rel) == length) {
         buffer = compat_add_pages(rel, strategy, count);
+        zresized_announce(rel);
+    }
     if (is_shared)
         UnlockRelationForExtension(rel, ExclusiveLock);
     return buffer;

@@ -54,6 +54,7 @@ static void initialize(void)
     for (int i = 0; i < ZHEAP_SETTLED_FILES; i++) {
         pg_atomic_init_u64(&zheap_shmem->settled[i], 0);
         pg_atomic_init_u64(&zheap_shmem->freed[i], 0);
+        pg_atomic_init_u64(&zheap_shmem->resized[i], 0);
         pg_atomic_init_u64(&zheap_shmem->levels[i].serializable, 0);
         pg_atomic_init_u64(&zheap_shmem->levels[i].other, 0);
     }

@@ -62,7 +62,8 @@ typedef struct ZShmem {
     bool counters_loaded;
     pg_atomic_uint64 settling_clock; /* these two are for shared/settling.c */
     pg_atomic_uint64 settled[ZHEAP_SETTLED_FILES];
-    pg_atomic_uint64 freed[ZHEAP_SETTLED_FILES]; /* see shared/freed.h */
+    pg_atomic_uint64 freed[ZHEAP_SETTLED_FILES];   /* see shared/freed.h */
+    pg_atomic_uint64 resized[ZHEAP_SETTLED_FILES]; /* see shared/resized.h */
     ZLevels levels[ZHEAP_SETTLED_FILES];
     pg_atomic_uint64 commits[ZHEAP_RECENT_COMMITS]; /* see mvcc/xid.c */
     LWLockPadded pin_locks[ZHEAP_PIN_LOCKS];
