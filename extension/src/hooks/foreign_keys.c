@@ -5,6 +5,7 @@
 
 #include "am/handler.h"
 #include "exec/statement.h"
+#include "hooks/held_parents.h"
 #include "hooks/old_snapshots.h"
 #include "mvcc/modify.h"
 #include "row/table.h"
@@ -165,6 +166,9 @@ static bool find_and_lock(Check *check, const ZStatement *statement)
     bool holds = index_getnext_slot(scan, ForwardScanDirection, found) && !scan->xs_recheck &&
                  lock_at_once(check->parent, found->tts_tid, snapshot, statement->lookups.scanned);
 
+    /* The snapshot keeps the row's line pointer from being freed until now. */
+    if (holds)
+        zheld_parents_note(&check->key, check->row, check->parent, found->tts_tid);
     index_endscan(scan);
     ExecDropSingleTupleTableSlot(found);
     return holds;
@@ -202,6 +206,23 @@ static bool run_as_query(Check *check)
     return holds;
 }
 
+static bool has_parent(Check *check)
+{
+    if (zheld_parents_have(&check->key, check->row, check->parent)) {
+        /* The query would use a command, which shows in cmin. */
+        CommandCounterIncrement();
+        GetCurrentCommandId(true);
+        return true;
+    }
+    check->index = try_index(check->key.conoid);
+    if (check->index == NULL)
+        return false;
+    bool holds = run_as_query(check);
+
+    index_close(check->index, NoLock);
+    return holds;
+}
+
 static bool passes(Check *check, const TriggerData *event)
 {
     check->row = TRIGGER_FIRED_BY_UPDATE(event->tg_event) ? event->tg_newslot : event->tg_trigslot;
@@ -213,13 +234,9 @@ static bool passes(Check *check, const TriggerData *event)
     if (!table_tuple_satisfies_snapshot(event->tg_relation, check->row, SnapshotSelf))
         return true;
     check->parent = table_open(check->key.confrelid, RowShareLock);
-    check->index = zheap_is_table(check->parent) && owner_may_lock(check->parent)
-                       ? try_index(check->key.conoid)
-                       : NULL;
-    bool holds = check->index != NULL && run_as_query(check);
+    bool holds =
+        zheap_is_table(check->parent) && owner_may_lock(check->parent) && has_parent(check);
 
-    if (check->index != NULL)
-        index_close(check->index, NoLock);
     table_close(check->parent, NoLock);
     return holds;
 }

@@ -79,7 +79,6 @@ static void close_page(ZView *view)
 /* Finds the change that made the version. */
 static bool find_birth(const ZOrigin *origin, ItemPointerData tid, bool own_only, ZEvent *found)
 {
-    ZAssert(zlock_holds_none());
     if (!OidIsValid(origin->relid))
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot retrieve a system column in this context"));
