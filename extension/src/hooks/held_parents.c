@@ -18,8 +18,8 @@ typedef struct Values {
 
 typedef struct Held {
     Oid constraint;
-    ZXid holder; /* the lock lasts at least as long as this subtransaction */
     Oid file;
+    ZXid holder; /* the lock lasts at least as long as this subtransaction */
     uint64 freed;
     ItemPointerData tid;
     Values values;
@@ -48,8 +48,8 @@ void zheld_parents_note(const ForeignKeyCacheInfo *key, TupleTableSlot *child, R
                         ItemPointerData tid)
 {
     Held held = {.constraint = key->conoid,
-                 .holder = U64FromFullTransactionId(GetCurrentFullTransactionId()),
                  .file = parent->rd_locator.relNumber,
+                 .holder = U64FromFullTransactionId(GetCurrentFullTransactionId()),
                  .freed = zfreed_count(parent),
                  .tid = ztid_plain(tid)};
 
