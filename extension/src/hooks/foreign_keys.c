@@ -16,6 +16,7 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
 #include "parser/parse_coerce.h"
@@ -29,6 +30,7 @@ typedef struct Check {
     Relation parent;
     Relation index;
     ScanKeyData values[INDEX_MAX_KEYS]; /* in the index's order */
+    bool follows_settings;              /* as a comparison of times with and without a zone does */
     bool needs_query;                   /* for a reason that holds for every row */
 } Check;
 
@@ -114,6 +116,8 @@ static bool set_value(Check *check, int column)
         get_op_opfamily_strategy(key->conpfeqop[i], index->rd_opfamily[column]) !=
             BTEqualStrategyNumber)
         return false;
+    check->follows_settings |=
+        left != right && op_volatile(key->conpfeqop[i]) != PROVOLATILE_IMMUTABLE;
     Datum value = slot_getattr(check->row, key->conkey[i], &(bool){false});
 
     /* Comparisons run under an index page's lock, where nothing may wait for TOAST. */
@@ -167,7 +171,7 @@ static bool find_and_lock(Check *check, const ZStatement *statement)
                  lock_at_once(check->parent, found->tts_tid, snapshot, statement->lookups.scanned);
 
     /* The snapshot keeps the row's line pointer from being freed until now. */
-    if (holds)
+    if (holds && !check->follows_settings)
         zheld_parents_note(&check->key, check->row, check->parent, found->tts_tid);
     index_endscan(scan);
     ExecDropSingleTupleTableSlot(found);
@@ -226,7 +230,7 @@ static bool has_parent(Check *check)
 static bool passes(Check *check, const TriggerData *event)
 {
     check->row = TRIGGER_FIRED_BY_UPDATE(event->tg_event) ? event->tg_newslot : event->tg_trigslot;
-    check->needs_query = false;
+    check->needs_query = check->follows_settings = false;
     if (XactReadOnly || !find_key(check, event->tg_relation, event->tg_trigger->tgconstraint) ||
         !is_plain(check))
         return false;

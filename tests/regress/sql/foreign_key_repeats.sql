@@ -48,3 +48,18 @@ INSERT INTO p VALUES (2);
 INSERT INTO c VALUES (1);
 ROLLBACK;
 DROP FUNCTION try;
+
+-- The same value means another parent in another time zone.
+CREATE TABLE p (k timestamptz PRIMARY KEY);
+CREATE TABLE c (at timestamp REFERENCES p, day date REFERENCES p);
+INSERT INTO p VALUES ('2020-01-01 00:00+00');
+BEGIN;
+SET LOCAL timezone = 'UTC';
+INSERT INTO c VALUES ('2020-01-01', '2020-01-01');
+SET LOCAL timezone = 'Asia/Tokyo';
+SAVEPOINT before;
+INSERT INTO c (at) VALUES ('2020-01-01');
+ROLLBACK TO before;
+INSERT INTO c (day) VALUES ('2020-01-01');
+ROLLBACK;
+DROP TABLE c, p;
