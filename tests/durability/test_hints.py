@@ -81,6 +81,28 @@ def test_a_leaf_that_waits_for_the_commit_is_marked(session: Session, index_only
     assert not is_flushed(session, lsn)
 
 
+def test_a_queue_marks_each_entry_at_its_first_visit(session: Session) -> None:
+    delete_unflushed(session, "id = 1")
+    assert marks(session, "id > 0 ORDER BY id LIMIT 1") == 1
+    for job in range(2, 6):
+        session.run(f"DELETE FROM t WHERE id = {job}")
+        lsn = session.value("SELECT pg_current_wal_insert_lsn()")
+        assert marks(session, "id > 0 ORDER BY id LIMIT 1") == job + 1
+        assert session.value(f"SELECT lsn > '{lsn}' FROM page_header(get_raw_page('t_pkey', 1))")
+        assert not is_flushed(session, lsn)
+
+
+def test_a_scan_marks_nothing_on_a_leaf_that_others_changed(
+    cluster: Cluster, session: Session
+) -> None:
+    delete_unflushed(session, "id BETWEEN 2 AND 50")
+    session.run("BEGIN; DECLARE c CURSOR FOR SELECT v FROM t WHERE id <= 60; FETCH c")
+    other = cluster.session()
+    other.run("BEGIN; INSERT INTO t VALUES (200)")
+    session.run("MOVE ALL c")
+    assert session.value(MARKED) == 1
+
+
 def test_a_long_scan_logs_one_leaf(session: Session) -> None:
     session.run("INSERT INTO t SELECT generate_series(101, 3000)")
     session.run("CHECKPOINT")
