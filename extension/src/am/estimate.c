@@ -54,15 +54,17 @@ void zestimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *row
 {
     next_answer = length_of(rel);
     /* The guess for a new table is arbitrary, so let it be heap's, and give the same plans. */
-    if (rel->rd_rel->reltuples < 0 && next_answer < ZTABLE_NEW_BLOCKS) {
+    bool is_new = rel->rd_rel->reltuples < 0 && next_answer < ZTABLE_NEW_BLOCKS;
+
+    if (is_new)
         GetHeapamTableAmRoutine()->relation_estimate_size(rel, widths, pages, rows, all_visible);
-        return;
-    }
-    table_block_relation_estimate_size(rel, widths, pages, rows, all_visible,
-                                       ZPAGE_NEED(ZIMAGE_HEADER),
-                                       ZPAGE_CAPACITY(ZPAGE_DEFAULT_SLOTS));
-    ZAssert(next_answer == InvalidBlockNumber);
-    if (rel->rd_rel->reltuples < 0)
+    else
+        table_block_relation_estimate_size(rel, widths, pages, rows, all_visible,
+                                           ZPAGE_NEED(ZIMAGE_HEADER),
+                                           ZPAGE_CAPACITY(ZPAGE_DEFAULT_SLOTS));
+    /* A scan that took it for the file's length would miss rows. */
+    next_answer = InvalidBlockNumber;
+    if (!is_new && rel->rd_rel->reltuples < 0)
         *rows = Min(*rows,
                     (double)*pages * (zoptions_of(rel).dense ? ZPAGE_MAX_ROWS : ZPAGE_PLAIN_ROWS));
 }

@@ -2,10 +2,9 @@
  * The callbacks for a table's files: creating, emptying and copying them.
  */
 #include "am/callbacks.h"
+#include "maintain/truncate.h"
 #include "mvcc/rollback.h"
 #include "shared/backlog.h"
-#include "shared/freed.h"
-#include "shared/resized.h"
 
 #include "catalog/storage_xlog.h"
 
@@ -29,9 +28,7 @@ static void set_new_filelocator(Relation rel, const RelFileLocator *locator, cha
 
 static void nontransactional_truncate(Relation rel)
 {
-    zfreed_announce(rel);
-    RelationTruncate(rel, 0);
-    zresized_announce(rel);
+    ztruncate_to(rel, 0);
 }
 
 /* Undo names the old file, so nobody would find the aborted changes in the new one, or tell purge

@@ -4,6 +4,7 @@
 #include "maintain/truncate.h"
 
 #include "mvcc/view.h"
+#include "shared/freed.h"
 #include "shared/resized.h"
 
 #include "storage/latch.h"
@@ -64,6 +65,13 @@ bool ztruncate_is_worthwhile(Relation rel, BlockNumber nblocks, BufferAccessStra
            find_end(rel, nblocks, nblocks - gain, false, strategy) == nblocks - gain;
 }
 
+void ztruncate_to(Relation rel, BlockNumber nblocks)
+{
+    zfreed_announce(rel);
+    RelationTruncate(rel, nblocks);
+    zresized_announce(rel);
+}
+
 BlockNumber ztruncate_empty_tail(Relation rel, BlockNumber nblocks, BufferAccessStrategy strategy,
                                  bool eager)
 {
@@ -76,10 +84,8 @@ BlockNumber ztruncate_empty_tail(Relation rel, BlockNumber nblocks, BufferAccess
                               ? find_end(rel, nblocks, 0, true, strategy)
                               : nblocks;
 
-        if (end < nblocks) {
-            RelationTruncate(rel, end);
-            zresized_announce(rel);
-        }
+        if (end < nblocks)
+            ztruncate_to(rel, end);
         UnlockRelation(rel, AccessExclusiveLock);
         if (end == nblocks)
             return nblocks;

@@ -17,4 +17,7 @@ extern bool ztruncate_is_worthwhile(Relation rel, BlockNumber nblocks,
 extern BlockNumber ztruncate_empty_tail(Relation rel, BlockNumber nblocks,
                                         BufferAccessStrategy strategy, bool eager);
 
+/* Cuts the file, whatever it holds. Nobody else may be using the table. */
+extern void ztruncate_to(Relation rel, BlockNumber nblocks);
+
 #endif

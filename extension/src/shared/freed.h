@@ -7,10 +7,9 @@
 
 #include "shared/shmem.h"
 
-/* Files may share one. */
 static inline pg_atomic_uint64 *zfreed_counter(Relation rel)
 {
-    return &zheap_shmem->freed[rel->rd_locator.relNumber % ZHEAP_SETTLED_FILES];
+    return &zheap_shmem->freed[zshmem_file_bucket(rel->rd_locator.relNumber)];
 }
 
 /* Call before they are freed, with their page or table locked exclusively. Replay does not. */

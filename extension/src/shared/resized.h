@@ -7,10 +7,9 @@
 
 #include "shared/shmem.h"
 
-/* Files may share one. */
 static inline pg_atomic_uint64 *zresized_counter(Relation rel)
 {
-    return &zheap_shmem->resized[rel->rd_locator.relNumber % ZHEAP_SETTLED_FILES];
+    return &zheap_shmem->resized[zshmem_file_bucket(rel->rd_locator.relNumber)];
 }
 
 /* Call afterwards. Replay does not. */

@@ -6,10 +6,9 @@
 #include "shared/sessions.h"
 #include "shared/shmem.h"
 
-/* Files may share one, which only costs rechecks. */
 static pg_atomic_uint64 *last_of(Oid file)
 {
-    return &zheap_shmem->settled[file % ZHEAP_SETTLED_FILES];
+    return &zheap_shmem->settled[zshmem_file_bucket(file)];
 }
 
 void zsettling_announce(Oid file)

@@ -51,7 +51,7 @@ static void initialize(void)
     for (int i = 0; i < ZHEAP_CLEANUP_BOUNDS; i++)
         pg_atomic_init_u64(&zheap_shmem->cleanups[i], 0);
     pg_atomic_init_u64(&zheap_shmem->settling_clock, 1);
-    for (int i = 0; i < ZHEAP_SETTLED_FILES; i++) {
+    for (int i = 0; i < ZHEAP_FILE_BUCKETS; i++) {
         pg_atomic_init_u64(&zheap_shmem->settled[i], 0);
         pg_atomic_init_u64(&zheap_shmem->freed[i], 0);
         pg_atomic_init_u64(&zheap_shmem->resized[i], 0);

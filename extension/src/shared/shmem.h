@@ -11,7 +11,7 @@
 
 #define ZHEAP_PIN_LOCKS 128
 #define ZHEAP_CLEANUP_BOUNDS 251
-#define ZHEAP_SETTLED_FILES 1021
+#define ZHEAP_FILE_BUCKETS 1021
 #define ZHEAP_RECENT_COMMITS 4096
 
 typedef enum ZHashId {
@@ -61,16 +61,22 @@ typedef struct ZShmem {
     LWLock load_lock;                                /* for the next */
     bool counters_loaded;
     pg_atomic_uint64 settling_clock; /* these two are for shared/settling.c */
-    pg_atomic_uint64 settled[ZHEAP_SETTLED_FILES];
-    pg_atomic_uint64 freed[ZHEAP_SETTLED_FILES];   /* see shared/freed.h */
-    pg_atomic_uint64 resized[ZHEAP_SETTLED_FILES]; /* see shared/resized.h */
-    ZLevels levels[ZHEAP_SETTLED_FILES];
+    pg_atomic_uint64 settled[ZHEAP_FILE_BUCKETS];
+    pg_atomic_uint64 freed[ZHEAP_FILE_BUCKETS];   /* see shared/freed.h */
+    pg_atomic_uint64 resized[ZHEAP_FILE_BUCKETS]; /* see shared/resized.h */
+    ZLevels levels[ZHEAP_FILE_BUCKETS];
     pg_atomic_uint64 commits[ZHEAP_RECENT_COMMITS]; /* see mvcc/xid.c */
     LWLockPadded pin_locks[ZHEAP_PIN_LOCKS];
     ZWorkerSeat seats[FLEXIBLE_ARRAY_MEMBER];
 } ZShmem;
 
 extern ZShmem *zheap_shmem;
+
+/* Files may share one, which only costs work. */
+static inline int zshmem_file_bucket(Oid file)
+{
+    return (int)(file % ZHEAP_FILE_BUCKETS);
+}
 
 /*
  * The bound of the last CLEANUP record replayed. Databases may share one, which errs on the safe
