@@ -4,6 +4,7 @@
 #include "hooks/executor.h"
 
 #include "exec/ctids.h"
+#include "exec/known_keys.h"
 #include "exec/scan_watch.h"
 #include "exec/xmin_users.h"
 #include "hooks/foreign_keys.h"
@@ -50,6 +51,7 @@ static void executor_run(QueryDesc *query, ScanDirection direction, uint64 count
             statement.names_xmin = zxmin_users_prepare(plan);
             prepare_scans(query->planstate, NULL);
             zctid_prepare_plan(&statement);
+            zknown_keys_prepare(query);
             zlate_indexes_begin(&statement.targets.late, query);
         }
         (next_run_hook ? next_run_hook : standard_ExecutorRun)(query, direction,
