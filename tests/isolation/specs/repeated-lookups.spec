@@ -9,19 +9,19 @@ setup
   CREATE FUNCTION wide_key() RETURNS text IMMUTABLE
     RETURN (SELECT string_agg(md5(i::text), '') FROM generate_series(1, 70) i);
   INSERT INTO wide VALUES (wide_key(), 0);
-  CREATE FUNCTION replace_and_count(new_v int) RETURNS int LANGUAGE plpgsql AS $$
-  DECLARE
-    seen int;
+  -- Dead entries come between the two rows, so that each is alone on its leaf.
+  CREATE FUNCTION insert_far_off() RETURNS void LANGUAGE plpgsql AS $$
   BEGIN
-    DELETE FROM wide WHERE k = wide_key() AND v > 0;
-    INSERT INTO wide VALUES (wide_key(), new_v);
-    PERFORM v FROM wide WHERE k = wide_key() AND v > 0;
-    PERFORM v FROM wide WHERE k = wide_key();
-    GET DIAGNOSTICS seen = ROW_COUNT;
-    RETURN seen;
+    FOR i IN 1..9 LOOP
+      INSERT INTO wide VALUES (wide_key(), 1);
+      DELETE FROM wide WHERE v = 1;
+    END LOOP;
+    RAISE 'undo';
+  EXCEPTION WHEN raise_exception THEN
+    INSERT INTO wide VALUES (wide_key(), 2);
   END $$;
 }
-teardown { DROP TABLE t, wide; DROP FUNCTION wide_key, replace_and_count; }
+teardown { DROP TABLE t, wide; DROP FUNCTION wide_key, insert_far_off; }
 
 session r
 setup { SET enable_seqscan = off; SET enable_bitmapscan = off; }
@@ -32,7 +32,9 @@ step write     { UPDATE t SET v = v || '+' WHERE id = 1 RETURNING v; }
 step insert    { INSERT INTO t VALUES (1, 3, 'own'); }
 step code_one  { SELECT v FROM t WHERE code = 1 AND id + 0 = 2; }
 step code_all  { SELECT v FROM t WHERE code = 1; }
-step leaves    { SELECT array_agg(replace_and_count(i)) FROM generate_series(1, 12) i; }
+step far_off   { SELECT insert_far_off(); }
+step wide_own  { SELECT v FROM wide WHERE k = wide_key() AND v > 0; }
+step wide_all  { SELECT v FROM wide WHERE k = wide_key(); }
 step commit    { COMMIT; }
 
 session w
@@ -52,4 +54,4 @@ permutation read open delete again read write undo read
 permutation snapshot read update read delete again read commit read
 permutation snapshot read delete insert read read_own read commit read
 permutation snapshot delete index code_one code_all commit
-permutation snapshot delete leaves commit
+permutation snapshot delete far_off wide_all wide_own wide_all commit
