@@ -126,6 +126,8 @@ def test_a_standby_replays_a_leaf_with_other_marks(
     marks(session, "id <= 50")
     assert marks(session, "id <= 50") == 52
     os.kill(writer, signal.SIGCONT)
+    written = session.value("SELECT pg_switch_wal()")
+    cluster.wait_for(f"SELECT pg_current_wal_flush_lsn() >= '{written}'")
     standby.catch_up_with(cluster)
     reader = standby.session()
     reader.run("SET enable_seqscan = off")
