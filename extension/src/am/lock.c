@@ -100,6 +100,7 @@ static TM_Result tuple_lock(Relation rel, ItemPointer tid, Snapshot snapshot, Tu
 
     /* Logical apply passes the slot in which it has matched a version, perhaps by every column. */
     ZImage matched = tid == &slot->tts_tid && !TTS_EMPTY(slot) ? ztuple_image(slot) : (ZImage){0};
+    bool wants_last = (flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION) != 0;
     ZWriter writer = ztable_writer(rel, cid, NULL);
     ZGrip grip = {
         .tid = locked,
@@ -110,13 +111,21 @@ static TM_Result tuple_lock(Relation rel, ItemPointer tid, Snapshot snapshot, Tu
         .mode = mode,
         .wait = wait,
         .purpose = XLTW_Lock,
-        .follow = (flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION) != 0,
+        .follow = wants_last && !IsolationUsesXactSnapshot(),
     };
 
-    if (flags == TUPLE_LOCK_FLAG_FIND_LAST_VERSION && grip.snapshot != NULL &&
+    if (flags == TUPLE_LOCK_FLAG_FIND_LAST_VERSION && grip.follow && grip.snapshot != NULL &&
         zrecheck_without_lock(&statement->recheck, statement->query, &writer, grip, slot))
         return grant(tid, true, failure);
     TM_Result result = lock_row(&writer, &grip, matched, slot, &locked);
+
+    /*
+     * MERGE of older minor releases follows an update at any isolation level. The snapshot would
+     * then miss a change that lies beneath one of its own, and take it back from the wrong version.
+     */
+    if (result == TM_Updated && wants_last && !grip.follow)
+        ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                errmsg("could not serialize access due to concurrent update"));
 
     /*
      * The upsert will fail with 40001. Heap first waits for the newest version's writer, so we do.
