@@ -19,7 +19,8 @@
 
 typedef struct KnownKey {
     Oid index;
-    Oid file; /* the table's */
+    Oid index_file; /* before a REINDEX, the index may have let duplicates in */
+    Oid table_file;
     uint32 hash;
     ItemPointerData tid;
     uint64 freed;
@@ -65,7 +66,8 @@ static bool describe_key(const IndexScanState *scan, KnownKey *wanted)
     Relation rel = scan->ss.ss_currentRelation;
 
     *wanted = (KnownKey){.index = RelationGetRelid(scan->iss_RelationDesc),
-                         .file = rel->rd_locator.relNumber,
+                         .index_file = scan->iss_RelationDesc->rd_locator.relNumber,
+                         .table_file = rel->rd_locator.relNumber,
                          .hash = murmurhash32(RelationGetRelid(scan->iss_RelationDesc)),
                          .freed = zfreed_count(rel)};
     for (int i = 0; i < scan->iss_NumScanKeys; i++) {
@@ -125,7 +127,8 @@ static bool recall(const IndexScanState *scan, const KnownKey *wanted)
 {
     const KnownKey known = places[wanted->hash % PLACES];
 
-    if (known.hash != wanted->hash || known.index != wanted->index || known.file != wanted->file ||
+    if (known.hash != wanted->hash || known.index != wanted->index ||
+        known.index_file != wanted->index_file || known.table_file != wanted->table_file ||
         known.freed != wanted->freed || !fetch_row(scan, &known) || !has_the_key(scan))
         return false;
     pgstat_count_index_scan(scan->iss_RelationDesc);

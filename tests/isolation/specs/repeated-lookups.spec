@@ -44,6 +44,9 @@ step delete    { DELETE FROM t WHERE id = 1; DELETE FROM wide; }
 step again     { INSERT INTO t VALUES (1, 2, 'again'); }
 step rekey     { UPDATE t SET id = 3 WHERE id = 1; }
 step index     { CREATE UNIQUE INDEX ON t (code); }
+step disable   { UPDATE pg_index SET indisready = false, indisvalid = false WHERE indrelid = 't'::regclass; }
+step unagain   { DELETE FROM t WHERE v = 'again'; }
+step reindex   { REINDEX INDEX t_pkey; }
 step done      { COMMIT; }
 step undo      { ROLLBACK; }
 
@@ -55,3 +58,4 @@ permutation snapshot read update read delete again read commit read
 permutation snapshot read delete insert read read_own read commit read
 permutation snapshot delete index code_one code_all commit
 permutation snapshot delete far_off wide_all wide_own wide_all commit
+permutation read disable again snapshot unagain reindex read commit
