@@ -57,6 +57,7 @@ def test_none_is_missed(primary: Cluster, ledger: Ledger, crash: bool) -> None:
             primary.kill()
     if crash:
         primary.start()
+        ledger.audit(primary.session())
         reopen(primary, ledger)
     in_flight = leave_open(primary, 0)
 
