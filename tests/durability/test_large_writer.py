@@ -97,6 +97,19 @@ def test_default_cap_protects_the_disk(farm: Farm, disk: Path) -> None:
     assert shutil.disk_usage(disk).free > 0.2 * room
 
 
+def test_default_cap_sees_space_just_taken(farm: Farm, disk: Path) -> None:
+    cluster, session = on_disk(farm, disk)
+    cluster.wait_for(f"SELECT allocated_bytes = {4 * MB} FROM zheap.stat_undo")
+    for left in (32 * MB, 16 * MB, 24 * MB):
+        fill(disk, leave=left)
+        assert undo(session, "max_bytes") == pytest.approx(0.75 * (left + 4 * MB), rel=0.02)
+
+    # The session last saw a cap that is larger than all the room there is now.
+    fill(disk, leave=4 * MB)
+    outcome = session.attempt(TOO_LARGE)
+    assert outcome.sqlstate == AT_CAP and "free space" in outcome.message
+
+
 def test_delete_on_a_full_disk(farm: Farm, disk: Path) -> None:
     cluster, session = on_disk(farm, disk)
     session.run("VACUUM")

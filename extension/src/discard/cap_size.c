@@ -42,9 +42,17 @@ static BlockNumber follow_volume(void)
     return Min(Max(room - room / 4, RESERVE_BLOCKS - 1), (uint64)ZCAP_MAX_MB * BLOCKS_PER_MB);
 }
 
-BlockNumber zcap_blocks(void)
+static uint64 total_length(void)
+{
+    uint64 length = zundo_length(zundo_open(ZUNDO_LOGGED, false));
+
+    return RecoveryInProgress() ? length : length + zundo_length(zundo_open(ZUNDO_UNLOGGED, false));
+}
+
+static BlockNumber cap_as_of(int max_age_ms)
 {
     static TimestampTz read_time;
+    static uint64 read_length;
     static BlockNumber automatic;
 
     if (zheap_max_undo_size == ZCAP_NONE)
@@ -52,12 +60,26 @@ BlockNumber zcap_blocks(void)
     if (zheap_max_undo_size != ZCAP_AUTOMATIC)
         return (BlockNumber)zheap_max_undo_size * BLOCKS_PER_MB;
     TimestampTz now = GetCurrentTimestamp();
+    uint64 length = total_length();
 
-    if (now < read_time || TimestampDifferenceExceeds(read_time, now, READING_MS)) {
+    /* A fast writer fills a small volume within any time limit, so growth ends a reading too. */
+    if (length != read_length || now < read_time ||
+        TimestampDifferenceExceeds(read_time, now, max_age_ms)) {
         automatic = follow_volume();
         read_time = now;
+        read_length = length;
     }
     return automatic;
+}
+
+BlockNumber zcap_blocks(void)
+{
+    return cap_as_of(READING_MS);
+}
+
+BlockNumber zcap_blocks_now(void)
+{
+    return cap_as_of(0);
 }
 
 BlockNumber zcap_used_blocks(void)

@@ -9,6 +9,9 @@
 /* InvalidBlockNumber for no cap. */
 extern BlockNumber zcap_blocks(void);
 
+/* The same, from a new reading of the volume. For reports. */
+extern BlockNumber zcap_blocks_now(void);
+
 /* The blocks in use, for logged and unlogged tables together. */
 extern BlockNumber zcap_used_blocks(void);
 

@@ -59,7 +59,7 @@ static void add_time(ZResult *result, TimestampTz time)
     zresult_add_if(result, time != 0, TimestampTzGetDatum(time));
 }
 
-static void add_rates(ZResult *result, bool known, int64 retained)
+static void add_rates(ZResult *result, bool known, int64 retained, BlockNumber cap)
 {
     double written;
     double discarded;
@@ -68,11 +68,11 @@ static void add_rates(ZResult *result, bool known, int64 retained)
     zresult_add_if(result, known, Float8GetDatum(written * BLCKSZ));
     zresult_add_if(result, known, Float8GetDatum(discarded * BLCKSZ));
 
-    bool grows = known && written > discarded && zcap_blocks() != InvalidBlockNumber;
+    bool grows = known && written > discarded && cap != InvalidBlockNumber;
     /* A pause of one round is no stall. */
     double stalled = zdbstats_stalled_growth((int64)zheap_worker_naptime * 2000);
     double growth = Max(written - discarded, stalled);
-    double seconds = grows ? (double)Max(zcap_blocks() - retained, 0) / growth : 0;
+    double seconds = grows ? (double)Max(cap - retained, 0) / growth : 0;
     Interval *left = palloc0(sizeof(Interval));
 
     left->time = (int64)Min(seconds, FAR_FUTURE_SECONDS) * USECS_PER_SEC;
@@ -108,15 +108,16 @@ Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
         add_store(zundo_open_locked(ZUNDO_UNLOGGED), &totals);
     zdbstats_tick(totals.retained, NULL);
     ZDbTotals counted = zdbstats_totals(MyDatabaseId);
+    BlockNumber cap = zcap_blocks_now();
 
     add_bytes(&result, known, totals.retained);
     for (ZBlockState state = 0; state < ZSTATE_FREE; state++)
         add_bytes(&result, known, totals.blocks[state]);
     add_bytes(&result, true, totals.allocated);
-    add_bytes(&result, zcap_blocks() != InvalidBlockNumber, zcap_blocks());
+    add_bytes(&result, cap != InvalidBlockNumber, cap);
     add_bytes(&result, known, counted.values[ZDB_WRITTEN_BLOCKS]);
     add_bytes(&result, known, counted.values[ZDB_DISCARDED_BLOCKS]);
-    add_rates(&result, known, totals.retained);
+    add_rates(&result, known, totals.retained, cap);
     zresult_add_if(&result, known, UInt64GetDatum(counted.values[ZDB_FORCED_DISCARDS]));
     zresult_add(&result, UInt64GetDatum(counted.values[ZDB_SNAPSHOT_ERRORS]));
     zresult_add_if(&result, known, UInt64GetDatum(counted.values[ZDB_LIMIT_ERRORS]));
@@ -135,7 +136,7 @@ Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
 PG_FUNCTION_INFO_V1(zheap_stat_get_undo_cap);
 Datum zheap_stat_get_undo_cap(PG_FUNCTION_ARGS)
 {
-    BlockNumber cap = zcap_blocks();
+    BlockNumber cap = zcap_blocks_now();
 
     if (cap == InvalidBlockNumber)
         PG_RETURN_NULL();
