@@ -15,6 +15,7 @@ TABLES = """
     CREATE TABLE small USING zheap AS SELECT 0 AS n;
     CREATE TABLE large USING zheap AS
     SELECT k, repeat('a', 500) AS v FROM generate_series(1, 30000) k"""
+TWO_KINDS = {"durable": "", "scratch": "UNLOGGED"}
 TOO_LARGE = "UPDATE large SET v = repeat('b', 500)"
 
 
@@ -108,6 +109,59 @@ def test_default_cap_sees_space_just_taken(farm: Farm, disk: Path) -> None:
     fill(disk, leave=4 * MB)
     outcome = session.attempt(TOO_LARGE)
     assert outcome.sqlstate == AT_CAP and "free space" in outcome.message
+
+
+def move_undo(farm: Farm, disk: Path, *files: str) -> tuple[Cluster, Session]:
+    """The tables stay on the large volume."""
+    cluster = farm.fresh(shared_buffers="64MB")
+    session = cluster.session()
+    session.run(f"CREATE TABLESPACE small LOCATION '{disk}'")
+    for file in files:
+        session.run(f"ALTER MATERIALIZED VIEW zheap.{file} SET TABLESPACE small")
+    for table, kind in TWO_KINDS.items():
+        session.run(f"""
+            CREATE {kind} TABLE {table} USING zheap AS
+            SELECT k, repeat('a', 500) AS v FROM generate_series(1, 2000) k""")
+    return cluster, session
+
+
+def write_megabytes(session: Session, table: str, count: int) -> None:
+    for n in range(count):
+        session.run(f"UPDATE {table} SET v = repeat('{'bc'[n % 2]}', 500)")
+
+
+@pytest.mark.parametrize("order", [("durable", "scratch"), ("scratch", "durable")])
+def test_files_in_turn_do_not_fill_the_disk(farm: Farm, disk: Path, order: tuple[str, str]) -> None:
+    """The blocks that one file has freed are no room for the other."""
+    cluster, session = move_undo(farm, disk, "undo", "undo_unlogged")
+    reader = cluster.session()
+    reader.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    for table in order * 2:
+        write_megabytes(session, table, 60)
+        assert shutil.disk_usage(disk).free > 2 * MB
+        assert session.value(f"SELECT count(*) FROM {table} WHERE v ~ 'c'") == 2000
+    assert undo(session, "forced_discards") > 0
+
+
+@pytest.mark.parametrize(
+    ("file", "cramped", "roomy"),
+    [("undo", "durable", "scratch"), ("undo_unlogged", "scratch", "durable")],
+)
+def test_small_volume_caps_only_its_file(
+    farm: Farm, disk: Path, file: str, cramped: str, roomy: str
+) -> None:
+    cluster, session = move_undo(farm, disk, file)
+    reader = cluster.session()
+    reader.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    session.run("BEGIN")
+    write_megabytes(session, roomy, 70)
+    session.run("COMMIT")
+    write_megabytes(session, cramped, 70)
+    assert shutil.disk_usage(disk).free > 12 * MB
+    # A sixteenth is freed at a time, and small transactions may pass the cap by as much.
+    assert undo(session, "100 * retained_bytes / max_bytes") in range(90, 108)
+    assert reader.value(f"SELECT count(*) FROM {roomy} WHERE v ~ 'a'") == 2000
+    assert reader.attempt(f"SELECT max(v) FROM {cramped}").sqlstate == "72000"
 
 
 def test_delete_on_a_full_disk(farm: Farm, disk: Path) -> None:

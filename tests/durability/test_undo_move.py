@@ -1,5 +1,7 @@
 """Undo goes to another tablespace, with rollbacks pending and old snapshots that need it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from zheaptest.cluster import Cluster
@@ -76,3 +78,51 @@ def test_move_that_skips_wal(farm: Farm, primary: Cluster, ledger: Ledger, end: 
     require_intact(primary, ledger)
     restart_with_workers(primary)
     require_working(primary, ledger)
+
+
+@pytest.mark.parametrize("kind", ["", "UNLOGGED"])
+@pytest.mark.parametrize("files", ["undo", "undo_unlogged", "undo undo_unlogged"])
+def test_move_waits_for_a_writer_at_the_cap(farm: Farm, kind: str, files: str) -> None:
+    cluster = farm.fresh(**{"zheap.max_undo_size": "8MB"})
+    mover, writer, old = cluster.session(), cluster.session(), cluster.session()
+    mover.run(f"CREATE TABLESPACE roomy LOCATION '{farm.folder('roomy')}'")
+    writer.run(f"""
+        CREATE {kind} TABLE t USING zheap AS
+        SELECT k, repeat('a', 500) AS v FROM generate_series(1, 2000) k""")
+    old.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    for letter in "bcdefgh":
+        writer.run(f"UPDATE t SET v = repeat('{letter}', 500)")
+
+    writer.run("BEGIN; SET LOCAL lock_timeout = '20s'; LOCK t IN ROW EXCLUSIVE MODE")
+    mover.run("BEGIN")
+    for file in files.split():
+        mover.run(f"ALTER MATERIALIZED VIEW zheap.{file} SET TABLESPACE roomy")
+    for letter in "xyz":
+        writer.run(f"UPDATE t SET v = repeat('{letter}', 500)")
+    with ThreadPoolExecutor() as pool:
+        moved = pool.submit(mover.run, "COMMIT")
+        writer.run("COMMIT")
+        moved.result()
+    assert writer.value(MOVED) == len(files.split())
+    assert writer.value("SELECT forced_discards FROM zheap.stat_undo") > 0
+    assert writer.value("SELECT count(*) FROM t WHERE v ~ 'z'") == 2000
+    assert writer.value("SELECT count(*) FROM zheap.verify_undo()") == 0
+
+
+def test_writer_waits_for_the_file_that_fills_the_cap(farm: Farm) -> None:
+    cluster = farm.fresh(**{"zheap.max_undo_size": "8MB"})
+    mover, writer, old = cluster.session(), cluster.session(), cluster.session()
+    mover.run(f"CREATE TABLESPACE roomy LOCATION '{farm.folder('roomy')}'")
+    rows = "USING zheap AS SELECT k, repeat('a', 500) AS v FROM generate_series(1, 2000) k"
+    writer.run(f"CREATE TABLE t {rows}; CREATE UNLOGGED TABLE scratch {rows}")
+    old.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    for letter in "bcdefghij":
+        writer.run(f"UPDATE scratch SET v = repeat('{letter}', 500)")
+
+    mover.run("BEGIN; ALTER MATERIALIZED VIEW zheap.undo_unlogged SET TABLESPACE roomy")
+    with ThreadPoolExecutor() as pool:
+        written = pool.submit(writer.run, "UPDATE t SET v = repeat('z', 500)")
+        cluster.wait_for("SELECT count(*) = 1 FROM pg_locks WHERE NOT granted")
+        mover.run("COMMIT")
+        written.result()
+    assert writer.value("SELECT count(*) FROM t WHERE v ~ 'z'") == 2000

@@ -56,7 +56,7 @@ static void protect_snapshots(void)
 static void relation_vacuum(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 {
     protect_snapshots();
-    ZUndo *undo = zdiscard_lock(kind_of(rel), true);
+    ZUndo *undo = zdiscard_lock(kind_of(rel), ZDISCARD_WAIT);
     ZRoundResult round = zdiscard_round(undo, true, NULL);
 
     zcap_resize(undo, 0);

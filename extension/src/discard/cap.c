@@ -34,21 +34,23 @@ typedef struct Allowance {
  * The larger a transaction is, the lower its limit. So the one that has filled the cap fails first,
  * and before it has taken the undo that everybody's running statements need.
  */
-static Allowance allowance(void)
+static Allowance allowance(ZCap cap)
 {
-    int64 cap = zcap_blocks();
-    int64 own = Min(zsession_own_pages(), cap);
+    int64 blocks = cap.blocks;
+    int64 own = Min(zsession_own_pages(), blocks);
     /* Unsettled undo is that of open transactions and pending rollbacks, which cannot be freed. */
-    int64 unsettled = (int64)zcap_used_blocks() - zundo_open(ZUNDO_LOGGED, false)->space->nclean -
-                      zundo_open(ZUNDO_UNLOGGED, false)->space->nclean;
-    int64 limit = cap + Min(Max(unsettled - own, 0), (cap - own) / HEADROOM_FRACTION);
+    int64 unsettled = zcap_used(cap);
+
+    for (ZUndoKind kind = cap.first; kind <= cap.last; kind++)
+        unsettled -= zundo_open(kind, false)->space->nclean;
+    int64 limit = blocks + Min(Max(unsettled - own, 0), (blocks - own) / HEADROOM_FRACTION);
 
     return (Allowance){limit, Max(own / SPARED_FRACTION, (limit - unsettled) / 2)};
 }
 
-static bool is_at_limit(void)
+static bool is_at_limit(ZCap cap)
 {
-    return zcap_used_blocks() >= zcap_blocks() && zcap_used_blocks() >= allowance().limit;
+    return zcap_used(cap) >= cap.blocks && zcap_used(cap) >= allowance(cap).limit;
 }
 
 void zcap_warn_if_near(void)
@@ -66,34 +68,30 @@ void zcap_warn_if_near(void)
             errdetail("%s", zholder_describe()));
 }
 
-BlockNumber zcap_discard(bool force, BlockNumber keep, bool by_user)
+/* The files whose discard locks we hold. */
+typedef struct Stores {
+    ZUndo *list[ZUNDO_TEMP];
+    int count;
+} Stores;
+
+static BlockNumber discard(Stores stores, ZCap cap, bool force, BlockNumber keep, bool by_user)
 {
-    ZUndo *stores[2];
     BlockNumber freed = 0;
-    int count = 0;
 
-    for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED; kind++)
-        if ((stores[count] = zdiscard_lock(kind, true)) != NULL)
-            count++;
-
-    /* Another writer may have made room while we waited. */
-    bool needed = by_user || is_at_limit();
-
-    for (int i = 0; i < count && needed; i++) {
+    for (int i = 0; i < stores.count; i++) {
         /* Idle sessions each keep a page open, which may add up to the cap. */
         if (force)
-            zspace_close_all(stores[i]->space);
-        freed += zdiscard_round(stores[i], by_user, NULL).freed;
+            zspace_close_all(stores.list[i]->space);
+        freed += zdiscard_round(stores.list[i], by_user, NULL).freed;
     }
 
-    BlockNumber used = zcap_used_blocks();
-    BlockNumber lost = 0;
+    BlockNumber used = zcap_used(cap);
 
-    if (needed && force && used > keep) {
-        zholder_note(used, true);
-        lost =
-            zforce_discard(stores, count, used - keep, by_user ? 0 : allowance().spared, by_user);
-    }
+    if (!force || used <= keep)
+        return freed;
+    zholder_note(zcap_used_blocks(), true);
+    BlockNumber lost = zforce_discard(stores.list, stores.count, used - keep,
+                                      by_user ? 0 : allowance(cap).spared, by_user);
 
     if (lost > 0) {
         zdbstats_count(ZDB_FORCED_DISCARDS, 1);
@@ -103,12 +101,60 @@ BlockNumber zcap_discard(bool force, BlockNumber keep, bool by_user)
                 errmsg("forced discard of %u blocks of zheap undo that snapshots may need", lost),
                 errdetail("%s", zholder_describe()));
     }
-    for (int i = 0; i < count; i++) {
-        if (by_user)
-            zcap_resize(stores[i], 0);
-        zdiscard_unlock(stores[i]);
-    }
     return freed + lost;
+}
+
+BlockNumber zcap_discard(bool force, BlockNumber keep)
+{
+    ZCap all = {keep, ZUNDO_LOGGED, ZUNDO_UNLOGGED};
+    Stores stores = {0};
+
+    /* Wait for a move with no discard lock, which a writer that the move waits for may need. */
+    for (ZUndoKind kind = all.first; kind <= all.last; kind++)
+        zundo_open_locked(kind);
+    for (ZUndoKind kind = all.first; kind <= all.last; kind++)
+        stores.list[stores.count++] = zdiscard_lock(kind, ZDISCARD_WAIT);
+    BlockNumber freed = discard(stores, all, force, keep, true);
+
+    for (int i = 0; i < stores.count; i++) {
+        zcap_resize(stores.list[i], 0);
+        zdiscard_unlock(stores.list[i]);
+    }
+    return freed;
+}
+
+/*
+ * Returns whether to look at the cap again. A move of the other file may be waiting for one of our
+ * tables, so we wait for it only if our own file has nothing to give.
+ */
+static bool try_to_free(ZUndo *own, ZCap cap, bool force)
+{
+    Stores stores = {0};
+    bool moving = false;
+
+    for (ZUndoKind kind = cap.first; kind <= cap.last; kind++) {
+        ZUndo *undo = kind == own->kind ? own : zdiscard_lock(kind, ZDISCARD_WAIT_FOR_ROUND);
+
+        if (undo == own)
+            zdiscard_lock_in_use(own);
+        if (undo != NULL)
+            stores.list[stores.count++] = undo;
+        moving |= undo == NULL;
+    }
+    /* Another writer may have made room while we waited. */
+    bool has_room =
+        !is_at_limit(cap) ||
+        discard(stores, cap, force, cap.blocks - cap.blocks / FREED_FRACTION, false) > 0;
+
+    for (int i = 0; i < stores.count; i++) {
+        if (stores.list[i] == own)
+            zdiscard_unlock_in_use(own);
+        else
+            zdiscard_unlock(stores.list[i]);
+    }
+    if (!has_room && moving)
+        zundo_open_locked(own->kind == ZUNDO_LOGGED ? ZUNDO_UNLOGGED : ZUNDO_LOGGED);
+    return has_room || moving || !is_at_limit(cap);
 }
 
 void zcap_make_room(ZUndo *undo)
@@ -120,17 +166,15 @@ void zcap_make_room(ZUndo *undo)
     zundo_grow(undo, 1);
 
     /* Other writers may take what we free before we look again. */
-    while (is_at_limit()) {
-        BlockNumber cap = zcap_blocks();
-
+    for (ZCap cap; is_at_limit(cap = zcap_for(undo->kind));) {
         zcap_warn_if_near();
-        if (zcap_discard(may_force, cap - cap / FREED_FRACTION, false) > 0 || !is_at_limit())
+        if (try_to_free(undo, cap, may_force))
             continue;
         zdbstats_count(ZDB_LIMIT_ERRORS, 1);
         zholder_note(zcap_used_blocks(), true);
         ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
                 errmsg("zheap undo has reached zheap.max_undo_size (%uMB%s)",
-                       cap / (1024 * 1024 / BLCKSZ),
+                       cap.blocks / (1024 * 1024 / BLCKSZ),
                        zheap_max_undo_size == ZCAP_AUTOMATIC ? ", by the volume's free space" : ""),
                 errdetail("%s%s",
                           may_force ? "What is left cannot be discarded: it belongs to open "

@@ -13,7 +13,7 @@
 extern void zcap_make_room(ZUndo *undo);
 
 /* Frees what nobody needs. With `force`, goes on with what snapshots do need, down to `keep`. */
-extern BlockNumber zcap_discard(bool force, BlockNumber keep, bool by_user);
+extern BlockNumber zcap_discard(bool force, BlockNumber keep);
 
 /* Logs who holds undo back, if it is near the cap. */
 extern void zcap_warn_if_near(void);

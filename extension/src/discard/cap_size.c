@@ -25,21 +25,34 @@ static uint64 room_for(ZUndo *undo)
     return zundo_free_bytes(undo) / BLCKSZ + zundo_length(undo);
 }
 
-/* Undo's own growth does not move this cap. The other quarter is for tables and WAL. */
-static BlockNumber follow_volume(void)
+typedef struct Limits {
+    BlockNumber both;
+    BlockNumber each[ZUNDO_TEMP];
+} Limits;
+
+static TimestampTz read_time;
+
+/* Undo's own growth does not move this. The other quarter is for tables and WAL. */
+static BlockNumber share_of(uint64 room)
+{
+    return Min(Max(room - room / 4, RESERVE_BLOCKS - 1), (uint64)ZCAP_MAX_MB * BLOCKS_PER_MB);
+}
+
+/* Each file has a limit of its own, because it cannot use the blocks that are free in the other. */
+static Limits follow_volumes(void)
 {
     ZUndo *logged = zundo_open(ZUNDO_LOGGED, false);
     uint64 room = room_for(logged);
+    Limits limits = {InvalidBlockNumber, {share_of(room), InvalidBlockNumber}};
 
-    if (!RecoveryInProgress()) {
-        ZUndo *unlogged = zundo_open(ZUNDO_UNLOGGED, false);
+    if (RecoveryInProgress())
+        return limits;
+    ZUndo *unlogged = zundo_open(ZUNDO_UNLOGGED, false);
 
-        if (unlogged->file->rd_locator.spcOid == logged->file->rd_locator.spcOid)
-            room += zundo_length(unlogged);
-        else if (zundo_length(unlogged) > 0)
-            room = Min(room, room_for(unlogged));
-    }
-    return Min(Max(room - room / 4, RESERVE_BLOCKS - 1), (uint64)ZCAP_MAX_MB * BLOCKS_PER_MB);
+    limits.each[ZUNDO_UNLOGGED] = share_of(room_for(unlogged));
+    if (unlogged->file->rd_locator.spcOid == logged->file->rd_locator.spcOid)
+        limits.both = share_of(room + zundo_length(unlogged));
+    return limits;
 }
 
 static uint64 total_length(void)
@@ -49,43 +62,74 @@ static uint64 total_length(void)
     return RecoveryInProgress() ? length : length + zundo_length(zundo_open(ZUNDO_UNLOGGED, false));
 }
 
-static BlockNumber cap_as_of(int max_age_ms)
+static Limits current_limits(void)
 {
-    static TimestampTz read_time;
     static uint64 read_length;
-    static BlockNumber automatic;
+    static Limits automatic;
 
-    if (zheap_max_undo_size == ZCAP_NONE)
-        return InvalidBlockNumber;
     if (zheap_max_undo_size != ZCAP_AUTOMATIC)
-        return (BlockNumber)zheap_max_undo_size * BLOCKS_PER_MB;
+        return (Limits){zheap_max_undo_size == ZCAP_NONE
+                            ? InvalidBlockNumber
+                            : (BlockNumber)zheap_max_undo_size * BLOCKS_PER_MB,
+                        {InvalidBlockNumber, InvalidBlockNumber}};
     TimestampTz now = GetCurrentTimestamp();
     uint64 length = total_length();
 
     /* A fast writer fills a small volume within any time limit, so growth ends a reading too. */
     if (length != read_length || now < read_time ||
-        TimestampDifferenceExceeds(read_time, now, max_age_ms)) {
-        automatic = follow_volume();
+        TimestampDifferenceExceeds(read_time, now, READING_MS)) {
+        automatic = follow_volumes();
         read_time = now;
         read_length = length;
     }
     return automatic;
 }
 
-BlockNumber zcap_blocks(void)
+void zcap_forget_reading(void)
 {
-    return cap_as_of(READING_MS);
+    read_time = 0;
 }
 
-BlockNumber zcap_blocks_now(void)
+/* A standby keeps no track of it. */
+static BlockNumber used_in(ZUndoKind kind)
 {
-    return cap_as_of(0);
+    return RecoveryInProgress() ? 0 : zundo_open(kind, false)->space->nused;
 }
 
 BlockNumber zcap_used_blocks(void)
 {
-    return zundo_open(ZUNDO_LOGGED, false)->space->nused +
-           zundo_open(ZUNDO_UNLOGGED, false)->space->nused;
+    return used_in(ZUNDO_LOGGED) + used_in(ZUNDO_UNLOGGED);
+}
+
+BlockNumber zcap_used(ZCap cap)
+{
+    return cap.first == cap.last ? used_in(cap.first) : zcap_used_blocks();
+}
+
+ZCap zcap_for(ZUndoKind kind)
+{
+    ZAssert(kind != ZUNDO_TEMP);
+    Limits limits = current_limits();
+    uint64 other = used_in(kind == ZUNDO_LOGGED ? ZUNDO_UNLOGGED : ZUNDO_LOGGED);
+
+    if (limits.each[kind] + other < limits.both || used_in(kind) >= limits.each[kind])
+        return (ZCap){limits.each[kind], kind, kind};
+    return (ZCap){limits.both, ZUNDO_LOGGED, ZUNDO_UNLOGGED};
+}
+
+BlockNumber zcap_blocks(void)
+{
+    Limits limits = current_limits();
+    uint64 used[] = {used_in(ZUNDO_LOGGED), used_in(ZUNDO_UNLOGGED)};
+    uint64 total = used[ZUNDO_LOGGED] + used[ZUNDO_UNLOGGED];
+    uint64 blocks = limits.both;
+
+    if (total == 0)
+        return Min(blocks, limits.each[ZUNDO_LOGGED]);
+    for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED; kind++)
+        if (used[kind] > 0)
+            blocks = Min(blocks, limits.each[kind] * total / used[kind]);
+    return blocks;
 }
 
 void zcap_resize(ZUndo *undo, BlockNumber keep)

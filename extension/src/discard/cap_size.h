@@ -6,11 +6,27 @@
 
 #include "undo/store.h"
 
-/* InvalidBlockNumber for no cap. */
+/* A limit on the blocks in use in one file, or in both together. */
+typedef struct ZCap {
+    BlockNumber blocks; /* InvalidBlockNumber for no cap */
+    ZUndoKind first;
+    ZUndoKind last;
+} ZCap;
+
+/* The limit that a writer to this file meets first. */
+extern ZCap zcap_for(ZUndoKind kind);
+
+/* The blocks in use that count against it. */
+extern BlockNumber zcap_used(ZCap cap);
+
+/*
+ * One figure for reports: what would be in use when a limit is met, if both files grew in
+ * proportion. InvalidBlockNumber for no cap.
+ */
 extern BlockNumber zcap_blocks(void);
 
-/* The same, from a new reading of the volume. For reports. */
-extern BlockNumber zcap_blocks_now(void);
+/* Makes the next call read the volumes' free space anew. */
+extern void zcap_forget_reading(void);
 
 /* The blocks in use, for logged and unlogged tables together. */
 extern BlockNumber zcap_used_blocks(void);

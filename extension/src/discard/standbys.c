@@ -98,7 +98,9 @@ static void take_sample(ZStandbyHold *hold, TimestampTz now, int64 interval, ZXi
 /* Standbys get the full time up to a quarter of the cap, and none from half of it. */
 static double share_of_time(void)
 {
-    return Max(Min(2 - 4.0 * zcap_used_blocks() / zcap_blocks(), 1), 0);
+    ZCap cap = zcap_for(ZUNDO_LOGGED);
+
+    return Max(Min(2 - 4.0 * zcap_used(cap) / cap.blocks, 1), 0);
 }
 
 static ZXid find_floor(ZUndo *undo, ZXid horizon)

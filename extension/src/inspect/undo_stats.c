@@ -108,7 +108,9 @@ Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
         add_store(zundo_open_locked(ZUNDO_UNLOGGED), &totals);
     zdbstats_tick(totals.retained, NULL);
     ZDbTotals counted = zdbstats_totals(MyDatabaseId);
-    BlockNumber cap = zcap_blocks_now();
+
+    zcap_forget_reading();
+    BlockNumber cap = zcap_blocks();
 
     add_bytes(&result, known, totals.retained);
     for (ZBlockState state = 0; state < ZSTATE_FREE; state++)
@@ -136,7 +138,8 @@ Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
 PG_FUNCTION_INFO_V1(zheap_stat_get_undo_cap);
 Datum zheap_stat_get_undo_cap(PG_FUNCTION_ARGS)
 {
-    BlockNumber cap = zcap_blocks_now();
+    zcap_forget_reading();
+    BlockNumber cap = zcap_for(ZUNDO_LOGGED).blocks;
 
     if (cap == InvalidBlockNumber)
         PG_RETURN_NULL();
@@ -261,6 +264,5 @@ Datum zheap_discard_undo(PG_FUNCTION_ARGS)
     if (keep_bytes < 0)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("keep_bytes must not be negative"));
-    PG_RETURN_INT64((int64)zcap_discard(force, Min(keep_bytes / BLCKSZ, MaxBlockNumber), true) *
-                    BLCKSZ);
+    PG_RETURN_INT64((int64)zcap_discard(force, Min(keep_bytes / BLCKSZ, MaxBlockNumber)) * BLCKSZ);
 }

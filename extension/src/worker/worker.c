@@ -102,7 +102,7 @@ static void note_all_tables(ZUndo *undo)
 /* Returns whether any undo is left, or was written since the window began. */
 static bool work_on(ZUndoKind kind, bool window_ends)
 {
-    ZUndo *undo = zdiscard_lock(kind, false);
+    ZUndo *undo = zdiscard_lock(kind, ZDISCARD_NO_WAIT);
 
     if (undo == NULL)
         return false;
