@@ -1,6 +1,7 @@
 """A transaction that is too large for the cap fails alone, and the default cap follows the disk."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -141,6 +142,34 @@ def test_files_in_turn_do_not_fill_the_disk(farm: Farm, disk: Path, order: tuple
         assert shutil.disk_usage(disk).free > 2 * MB
         assert session.value(f"SELECT count(*) FROM {table} WHERE v ~ 'c'") == 2000
     assert undo(session, "forced_discards") > 0
+
+
+def test_writer_takes_the_room_that_the_other_file_has_left(farm: Farm, disk: Path) -> None:
+    _, session = move_undo(farm, disk, "undo", "undo_unlogged")
+    for table in [*TWO_KINDS] * 2:
+        session.run("BEGIN")
+        write_megabytes(session, table, 35)
+        session.run("COMMIT")
+    assert undo(session, "forced_discards + limit_errors") == 0
+
+
+@pytest.mark.parametrize(("file", "table"), [("undo_unlogged", "durable"), ("undo", "scratch")])
+def test_writer_outlives_the_other_tablespace(
+    farm: Farm, disk: Path, file: str, table: str
+) -> None:
+    cluster, session = move_undo(farm, disk, file)
+    session.run("SELECT pg_advisory_lock(1)")
+    update = f"""
+        UPDATE {table} SET v = repeat('b', 500)
+        WHERE k <> 100 OR pg_advisory_xact_lock(1)::text || pg_sleep(0.2)::text = ''"""
+    with ThreadPoolExecutor() as pool:
+        written = pool.submit(cluster.session().run, update)
+        cluster.wait_for("SELECT count(*) = 1 FROM pg_locks WHERE NOT granted")
+        session.run(f"ALTER MATERIALIZED VIEW zheap.{file} SET TABLESPACE pg_default")
+        session.run("DROP TABLESPACE small")
+        session.run("SELECT pg_advisory_unlock(1)")
+        written.result()
+    assert session.value(f"SELECT count(*) FROM {table} WHERE v ~ 'b'") == 2000
 
 
 @pytest.mark.parametrize(

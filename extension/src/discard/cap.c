@@ -53,10 +53,10 @@ static bool is_at_limit(ZCap cap)
     return zcap_used(cap) >= cap.blocks && zcap_used(cap) >= allowance(cap).limit;
 }
 
-void zcap_warn_if_near(void)
+void zcap_warn_if_near(ZCap cap)
 {
     ZUndoSpace *space = zundo_open(ZUNDO_LOGGED, false)->space;
-    uint64 percent = (uint64)zcap_used_blocks() * 100 / zcap_blocks();
+    uint64 percent = (uint64)zcap_used(cap) * 100 / cap.blocks;
     TimestampTz now = GetCurrentTimestamp();
 
     if (percent < WARNING_PERCENT ||
@@ -153,8 +153,25 @@ static bool try_to_free(ZUndo *own, ZCap cap, bool force)
             zdiscard_unlock(stores.list[i]);
     }
     if (!has_room && moving)
-        zundo_open_locked(own->kind == ZUNDO_LOGGED ? ZUNDO_UNLOGGED : ZUNDO_LOGGED);
+        zundo_open_locked(zcap_other(own->kind));
     return has_room || moving || !is_at_limit(cap);
+}
+
+/* Returns whether the file has given room back to its volume. The worker would do so only later. */
+static bool trim(ZUndoKind kind)
+{
+    ZUndo *undo = zdiscard_lock(kind, ZDISCARD_WAIT_FOR_ROUND);
+
+    if (undo == NULL)
+        return false;
+    BlockNumber before = zundo_length(undo);
+
+    zdiscard_round(undo, false, NULL);
+    zcap_resize(undo, 0);
+    bool shrank = zundo_length(undo) < before;
+
+    zdiscard_unlock(undo);
+    return shrank;
 }
 
 void zcap_make_room(ZUndo *undo)
@@ -167,7 +184,9 @@ void zcap_make_room(ZUndo *undo)
 
     /* Other writers may take what we free before we look again. */
     for (ZCap cap; is_at_limit(cap = zcap_for(undo->kind));) {
-        zcap_warn_if_near();
+        if (cap.first == cap.last && zcap_files_share_volume() && trim(zcap_other(undo->kind)))
+            continue;
+        zcap_warn_if_near(cap);
         if (try_to_free(undo, cap, may_force))
             continue;
         zdbstats_count(ZDB_LIMIT_ERRORS, 1);

@@ -16,6 +16,6 @@ extern void zcap_make_room(ZUndo *undo);
 extern BlockNumber zcap_discard(bool force, BlockNumber keep);
 
 /* Logs who holds undo back, if it is near the cap. */
-extern void zcap_warn_if_near(void);
+extern void zcap_warn_if_near(ZCap cap);
 
 #endif

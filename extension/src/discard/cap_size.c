@@ -25,12 +25,17 @@ static uint64 room_for(ZUndo *undo)
     return zundo_free_bytes(undo) / BLCKSZ + zundo_length(undo);
 }
 
+/* What a file is held to. It has a limit of its own, as it cannot use the other's free blocks. */
 typedef struct Limits {
+    BlockNumber own;
     BlockNumber both;
-    BlockNumber each[ZUNDO_TEMP];
 } Limits;
 
-static TimestampTz read_time;
+typedef struct Reading {
+    TimestampTz time;
+    uint64 length; /* of both files, at that time */
+    Limits limits;
+} Reading;
 
 /* Undo's own growth does not move this. The other quarter is for tables and WAL. */
 static BlockNumber share_of(uint64 room)
@@ -38,56 +43,46 @@ static BlockNumber share_of(uint64 room)
     return Min(Max(room - room / 4, RESERVE_BLOCKS - 1), (uint64)ZCAP_MAX_MB * BLOCKS_PER_MB);
 }
 
-/* Each file has a limit of its own, because it cannot use the blocks that are free in the other. */
-static Limits follow_volumes(void)
+bool zcap_files_share_volume(void)
 {
-    ZUndo *logged = zundo_open(ZUNDO_LOGGED, false);
-    uint64 room = room_for(logged);
-    Limits limits = {InvalidBlockNumber, {share_of(room), InvalidBlockNumber}};
-
-    if (RecoveryInProgress())
-        return limits;
-    ZUndo *unlogged = zundo_open(ZUNDO_UNLOGGED, false);
-
-    limits.each[ZUNDO_UNLOGGED] = share_of(room_for(unlogged));
-    if (unlogged->file->rd_locator.spcOid == logged->file->rd_locator.spcOid)
-        limits.both = share_of(room + zundo_length(unlogged));
-    return limits;
+    return !RecoveryInProgress() && zundo_open(ZUNDO_LOGGED, false)->file->rd_locator.spcOid ==
+                                        zundo_open(ZUNDO_UNLOGGED, false)->file->rd_locator.spcOid;
 }
 
-static uint64 total_length(void)
+static uint64 length_of(ZUndoKind kind)
 {
-    uint64 length = zundo_length(zundo_open(ZUNDO_LOGGED, false));
-
-    return RecoveryInProgress() ? length : length + zundo_length(zundo_open(ZUNDO_UNLOGGED, false));
+    return zundo_length(zundo_open(kind, false));
 }
 
-static Limits current_limits(void)
+/* Only this file's volume is read: the other file may have moved, and its tablespace be gone. */
+static Limits read_limits(ZUndoKind kind)
 {
-    static uint64 read_length;
-    static Limits automatic;
-
+    if (zheap_max_undo_size == ZCAP_NONE)
+        return (Limits){InvalidBlockNumber, InvalidBlockNumber};
     if (zheap_max_undo_size != ZCAP_AUTOMATIC)
-        return (Limits){zheap_max_undo_size == ZCAP_NONE
-                            ? InvalidBlockNumber
-                            : (BlockNumber)zheap_max_undo_size * BLOCKS_PER_MB,
-                        {InvalidBlockNumber, InvalidBlockNumber}};
+        return (Limits){InvalidBlockNumber, (BlockNumber)zheap_max_undo_size * BLOCKS_PER_MB};
+    uint64 room = room_for(zundo_open(kind, false));
+
+    return (Limits){share_of(room), zcap_files_share_volume()
+                                        ? share_of(room + length_of(zcap_other(kind)))
+                                        : InvalidBlockNumber};
+}
+
+static Limits recent_limits(ZUndoKind kind)
+{
+    static Reading readings[ZUNDO_TEMP];
+
+    if (zheap_max_undo_size != ZCAP_AUTOMATIC || RecoveryInProgress())
+        return read_limits(kind);
+    Reading *last = &readings[kind];
     TimestampTz now = GetCurrentTimestamp();
-    uint64 length = total_length();
+    uint64 length = length_of(ZUNDO_LOGGED) + length_of(ZUNDO_UNLOGGED);
 
     /* A fast writer fills a small volume within any time limit, so growth ends a reading too. */
-    if (length != read_length || now < read_time ||
-        TimestampDifferenceExceeds(read_time, now, READING_MS)) {
-        automatic = follow_volumes();
-        read_time = now;
-        read_length = length;
-    }
-    return automatic;
-}
-
-void zcap_forget_reading(void)
-{
-    read_time = 0;
+    if (length != last->length || now < last->time ||
+        TimestampDifferenceExceeds(last->time, now, READING_MS))
+        *last = (Reading){now, length, read_limits(kind)};
+    return last->limits;
 }
 
 /* A standby keeps no track of it. */
@@ -109,26 +104,25 @@ BlockNumber zcap_used(ZCap cap)
 ZCap zcap_for(ZUndoKind kind)
 {
     ZAssert(kind != ZUNDO_TEMP);
-    Limits limits = current_limits();
-    uint64 other = used_in(kind == ZUNDO_LOGGED ? ZUNDO_UNLOGGED : ZUNDO_LOGGED);
+    Limits limits = recent_limits(kind);
 
-    if (limits.each[kind] + other < limits.both || used_in(kind) >= limits.each[kind])
-        return (ZCap){limits.each[kind], kind, kind};
+    if ((uint64)limits.own + used_in(zcap_other(kind)) < limits.both || used_in(kind) >= limits.own)
+        return (ZCap){limits.own, kind, kind};
     return (ZCap){limits.both, ZUNDO_LOGGED, ZUNDO_UNLOGGED};
 }
 
 BlockNumber zcap_blocks(void)
 {
-    Limits limits = current_limits();
+    Limits logged = read_limits(ZUNDO_LOGGED);
     uint64 used[] = {used_in(ZUNDO_LOGGED), used_in(ZUNDO_UNLOGGED)};
     uint64 total = used[ZUNDO_LOGGED] + used[ZUNDO_UNLOGGED];
-    uint64 blocks = limits.both;
+    uint64 blocks = logged.both;
 
     if (total == 0)
-        return Min(blocks, limits.each[ZUNDO_LOGGED]);
+        return Min(blocks, logged.own);
     for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED; kind++)
         if (used[kind] > 0)
-            blocks = Min(blocks, limits.each[kind] * total / used[kind]);
+            blocks = Min(blocks, read_limits(kind).own * total / used[kind]);
     return blocks;
 }
 
@@ -138,7 +132,7 @@ void zcap_resize(ZUndo *undo, BlockNumber keep)
     ZUndoSpace *space = undo->space;
     BlockNumber reserve = zheap_max_undo_size == ZCAP_AUTOMATIC
                               ? RESERVE_BLOCKS
-                              : Min(RESERVE_BLOCKS, zcap_blocks() / RESERVE_FRACTION);
+                              : Min(RESERVE_BLOCKS, zcap_for(undo->kind).blocks / RESERVE_FRACTION);
 
     zundo_shrink(undo, Max(keep, reserve));
     /* The reserve must not be what fills the disk. */

@@ -13,6 +13,14 @@ typedef struct ZCap {
     ZUndoKind last;
 } ZCap;
 
+static inline ZUndoKind zcap_other(ZUndoKind kind)
+{
+    return kind == ZUNDO_LOGGED ? ZUNDO_UNLOGGED : ZUNDO_LOGGED;
+}
+
+/* Whether the two files take their room from each other. */
+extern bool zcap_files_share_volume(void);
+
 /* The limit that a writer to this file meets first. */
 extern ZCap zcap_for(ZUndoKind kind);
 
@@ -20,13 +28,10 @@ extern ZCap zcap_for(ZUndoKind kind);
 extern BlockNumber zcap_used(ZCap cap);
 
 /*
- * One figure for reports: what would be in use when a limit is met, if both files grew in
- * proportion. InvalidBlockNumber for no cap.
+ * One figure for the views: what would be in use when a limit is met, if both files grew in
+ * proportion. InvalidBlockNumber for no cap. Hold the locks of both undo relations.
  */
 extern BlockNumber zcap_blocks(void);
-
-/* Makes the next call read the volumes' free space anew. */
-extern void zcap_forget_reading(void);
 
 /* The blocks in use, for logged and unlogged tables together. */
 extern BlockNumber zcap_used_blocks(void);

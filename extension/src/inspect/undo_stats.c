@@ -108,8 +108,6 @@ Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
         add_store(zundo_open_locked(ZUNDO_UNLOGGED), &totals);
     zdbstats_tick(totals.retained, NULL);
     ZDbTotals counted = zdbstats_totals(MyDatabaseId);
-
-    zcap_forget_reading();
     BlockNumber cap = zcap_blocks();
 
     add_bytes(&result, known, totals.retained);
@@ -138,7 +136,6 @@ Datum zheap_stat_get_undo(PG_FUNCTION_ARGS)
 PG_FUNCTION_INFO_V1(zheap_stat_get_undo_cap);
 Datum zheap_stat_get_undo_cap(PG_FUNCTION_ARGS)
 {
-    zcap_forget_reading();
     BlockNumber cap = zcap_for(ZUNDO_LOGGED).blocks;
 
     if (cap == InvalidBlockNumber)

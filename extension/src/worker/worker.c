@@ -119,7 +119,7 @@ static bool work_on(ZUndoKind kind, bool window_ends)
     if (!space->has_noted_tables)
         note_all_tables(undo);
     if (space->nused > 0 || space->unswept != 0) {
-        zcap_warn_if_near();
+        zcap_warn_if_near(zcap_for(kind));
         zdiscard_round(undo, true, between_blocks);
     }
     bool busy = space->nused > 0 || space->high_water > 0;
