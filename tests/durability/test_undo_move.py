@@ -126,3 +126,16 @@ def test_writer_waits_for_the_file_that_fills_the_cap(farm: Farm) -> None:
         mover.run("COMMIT")
         written.result()
     assert writer.value("SELECT count(*) FROM t WHERE v ~ 'z'") == 2000
+
+
+def test_new_unlogged_undo_that_skips_wal(farm: Farm) -> None:
+    """As after a move, the file is new at commit, and has an init fork."""
+    cluster = farm.fresh(wal_level="minimal", max_wal_senders=0)
+    cluster.session().run("DROP EXTENSION zheap")
+    cluster.session().run("""
+        CREATE EXTENSION zheap;
+        CREATE UNLOGGED TABLE scratch (n int) USING zheap; INSERT INTO scratch VALUES (1)""")
+    assert cluster.session().value("SELECT sum(n) FROM scratch") == 1
+    restart_with_workers(cluster)
+    cluster.session().run("INSERT INTO scratch VALUES (2)")
+    assert cluster.session().value("SELECT sum(n) FROM scratch") == 2

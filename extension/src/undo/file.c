@@ -55,6 +55,8 @@ void zfile_ensure_init_fork(Relation file)
 {
     if (smgrexists(RelationGetSmgr(file), INIT_FORKNUM))
         return;
+    /* If the file is new and skips WAL, commit must sync it: logging it expects no init fork. */
+    RelationPreTruncate(file);
     smgrcreate(RelationGetSmgr(file), INIT_FORKNUM, false);
     log_smgrcreate(&file->rd_locator, INIT_FORKNUM);
     smgrimmedsync(RelationGetSmgr(file), INIT_FORKNUM);
