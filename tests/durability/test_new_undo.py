@@ -1,4 +1,4 @@
-"""Replay that includes the making of a database's undo, by CREATE EXTENSION or from a template."""
+"""Commit and replay of the making of a database's undo, by CREATE EXTENSION or from a template."""
 
 from zheaptest.cluster import Cluster
 from zheaptest.farm import Farm
@@ -52,3 +52,17 @@ def test_crash_promotion_and_restore(farm: Farm) -> None:
             assert totals(cluster, database) == [2, None]
             change_rows(cluster)
             assert totals(cluster, database) == [5, 2]
+
+
+def test_unlogged_undo_that_skips_wal(farm: Farm) -> None:
+    """As after a move, the file is new at commit, and has an init fork."""
+    cluster = farm.fresh(wal_level="minimal", max_wal_senders=0)
+    cluster.session().run("DROP EXTENSION zheap")
+    cluster.session().run("""
+        CREATE EXTENSION zheap;
+        CREATE UNLOGGED TABLE scratch (n int) USING zheap; INSERT INTO scratch VALUES (1)""")
+    assert cluster.session().value("SELECT sum(n) FROM scratch") == 1
+    cluster.kill()
+    cluster.start()
+    cluster.session().run("INSERT INTO scratch VALUES (2)")
+    assert cluster.session().value("SELECT sum(n) FROM scratch") == 2

@@ -121,21 +121,30 @@ def test_writer_waits_for_the_file_that_fills_the_cap(farm: Farm) -> None:
 
     mover.run("BEGIN; ALTER MATERIALIZED VIEW zheap.undo_unlogged SET TABLESPACE roomy")
     with ThreadPoolExecutor() as pool:
+        writer.run("BEGIN")
         written = pool.submit(writer.run, "UPDATE t SET v = repeat('z', 500)")
         cluster.wait_for("SELECT count(*) = 1 FROM pg_locks WHERE NOT granted")
         mover.run("COMMIT")
         written.result()
+    mover.run("SET lock_timeout = '20s'")
+    mover.run("ALTER MATERIALIZED VIEW zheap.undo_unlogged SET TABLESPACE pg_default")
+    writer.run("COMMIT")
     assert writer.value("SELECT count(*) FROM t WHERE v ~ 'z'") == 2000
 
 
-def test_new_unlogged_undo_that_skips_wal(farm: Farm) -> None:
-    """As after a move, the file is new at commit, and has an init fork."""
-    cluster = farm.fresh(wal_level="minimal", max_wal_senders=0)
-    cluster.session().run("DROP EXTENSION zheap")
-    cluster.session().run("""
-        CREATE EXTENSION zheap;
-        CREATE UNLOGGED TABLE scratch (n int) USING zheap; INSERT INTO scratch VALUES (1)""")
-    assert cluster.session().value("SELECT sum(n) FROM scratch") == 1
-    restart_with_workers(cluster)
-    cluster.session().run("INSERT INTO scratch VALUES (2)")
-    assert cluster.session().value("SELECT sum(n) FROM scratch") == 2
+@pytest.mark.parametrize(("kind", "file"), [("", "undo"), ("UNLOGGED", "undo_unlogged")])
+def test_move_waits_for_truncate(farm: Farm, kind: str, file: str) -> None:
+    cluster = farm.fresh()
+    mover, writer = cluster.session(), cluster.session()
+    mover.run(f"CREATE TABLESPACE roomy LOCATION '{farm.folder('roomy')}'")
+    writer.run(f"CREATE {kind} TABLE t (k int, v text) USING zheap; INSERT INTO t VALUES (1)")
+
+    writer.run("BEGIN; UPDATE t SET k = 2")
+    with ThreadPoolExecutor() as pool:
+        moved = pool.submit(mover.run, f"ALTER MATERIALIZED VIEW zheap.{file} SET TABLESPACE roomy")
+        cluster.wait_for("SELECT count(*) = 1 FROM pg_locks WHERE NOT granted")
+        writer.run("TRUNCATE t; INSERT INTO t VALUES (3); COMMIT")
+        moved.result()
+    writer.run("BEGIN; UPDATE t SET k = 4; ROLLBACK")
+    assert writer.value(MOVED) == 1
+    assert writer.value("SELECT sum(k) FROM t") == 3

@@ -12,10 +12,11 @@ static void set_new_filelocator(Relation rel, const RelFileLocator *locator, cha
                                 TransactionId *frozen_xid, MultiXactId *min_multi)
 {
     /*
-     * The lock keeps off DROP EXTENSION and a move of undo, which would not see a new table.
-     * pg_upgrade may create tables before their undo.
+     * The lock keeps off DROP EXTENSION and a move of undo, which would not see a new table. They
+     * do see a truncated one, and may be waiting for it. pg_upgrade may create tables before their
+     * undo.
      */
-    if (!IsBinaryUpgrade)
+    if (rel->rd_createSubid != InvalidSubTransactionId && !IsBinaryUpgrade)
         zundo_open_locked(persistence == RELPERSISTENCE_UNLOGGED ? ZUNDO_UNLOGGED : ZUNDO_LOGGED);
 
     /*

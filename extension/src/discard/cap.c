@@ -106,7 +106,7 @@ static BlockNumber discard(Stores stores, ZCap cap, bool force, BlockNumber keep
 
 BlockNumber zcap_discard(bool force, BlockNumber keep)
 {
-    ZCap all = {keep, ZUNDO_LOGGED, ZUNDO_UNLOGGED};
+    ZCap all = {InvalidBlockNumber, ZUNDO_LOGGED, ZUNDO_UNLOGGED};
     Stores stores = {0};
 
     /* Wait for a move with no discard lock, which a writer that the move waits for may need. */
@@ -152,8 +152,10 @@ static bool try_to_free(ZUndo *own, ZCap cap, bool force)
         else
             zdiscard_unlock(stores.list[i]);
     }
+    /* The other file's lock is not kept, as it would hold up the next move until our commit. */
     if (!has_room && moving)
-        zundo_open_locked(zcap_other(own->kind));
+        UnlockRelationOid(RelationGetRelid(zundo_open_locked(zcap_other(own->kind))->file),
+                          AccessShareLock);
     return has_room || moving || !is_at_limit(cap);
 }
 

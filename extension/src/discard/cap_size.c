@@ -120,9 +120,13 @@ BlockNumber zcap_blocks(void)
 
     if (total == 0)
         return Min(blocks, logged.own);
-    for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED; kind++)
-        if (used[kind] > 0)
-            blocks = Min(blocks, read_limits(kind).own * total / used[kind]);
+    for (ZUndoKind kind = ZUNDO_LOGGED; kind <= ZUNDO_UNLOGGED; kind++) {
+        if (used[kind] == 0)
+            continue;
+        uint64 own = kind == ZUNDO_LOGGED ? logged.own : read_limits(kind).own;
+
+        blocks = Min(blocks, own * total / used[kind]);
+    }
     return blocks;
 }
 
