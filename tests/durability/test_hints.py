@@ -40,14 +40,8 @@ def marks(session: Session, condition: str) -> int:
 
 def delete_unflushed(session: Session, condition: str) -> str:
     """Returns the LSN that a flush must reach. The WAL writer stays stopped."""
-
-    def stop_if_idle() -> bool:
-        idle = session.run(WAL_WRITER)
-        if idle:
-            os.kill(idle[0][0], signal.SIGSTOP)
-        return bool(idle)
-
-    wait_until("the WAL writer is idle", stop_if_idle)
+    [(writer,)] = wait_until("the WAL writer is idle", lambda: session.run(WAL_WRITER))
+    os.kill(writer, signal.SIGSTOP)
     session.run("SET synchronous_commit = off")
     session.run(f"DELETE FROM t WHERE {condition}")
     lsn = str(session.value("SELECT pg_current_wal_insert_lsn() - 64"))
