@@ -55,7 +55,6 @@ def test_replay_reads_and_promotion(
     if feedback == "on":
         primary.wait_for("SELECT xmin IS NOT NULL FROM pg_replication_slots")
 
-    # No rebuilds yet: on heap too, they do not spare a standby's older snapshots.
     with checked_load(primary, ledger) as load:
         with readers_on(standby) as readers:
             load.advance(150 * stretch)
@@ -74,7 +73,7 @@ def test_replay_reads_and_promotion(
             with readers_on(standby) as readers:
                 readers.advance(4, "scan")
 
-    with checked_load(primary, ledger) as load:
+    with checked_load(primary, ledger) as load, readers_on(standby):
         for command, pair in zip(REBUILDS, itertools.cycle(LOGGED)):
             with pair.maintenance:
                 while primary.session().attempt(command.format(table=pair.subject)).sqlstate:

@@ -5,6 +5,8 @@
  */
 #include "hooks/old_snapshots.h"
 
+#include "am/handler.h"
+#include "mvcc/overtaken.h"
 #include "shared/method.h"
 
 #include "access/genam.h"
@@ -112,8 +114,38 @@ static bool upserts_by_snapshot(const Plan *plan)
            IsolationUsesXactSnapshot();
 }
 
+static Relation scanned_index(const PlanState *node)
+{
+    switch (nodeTag(node)) {
+    case T_IndexScanState:
+        return ((const IndexScanState *)node)->iss_RelationDesc;
+    case T_IndexOnlyScanState:
+        return ((const IndexOnlyScanState *)node)->ioss_RelationDesc;
+    case T_BitmapIndexScanState:
+        return ((const BitmapIndexScanState *)node)->biss_RelationDesc;
+    default:
+        return NULL;
+    }
+}
+
+/* The planner leaves such an index out, but the plan may have been made for a newer snapshot. */
+static void check_standby_index(Relation index, Snapshot snapshot)
+{
+    if (index == NULL)
+        return;
+    Relation table = table_open(index->rd_index->indrelid, NoLock);
+
+    if (zheap_is_table(table))
+        zovertaken_check_index(table, RelationGetRelid(index), snapshot);
+    table_close(table, NoLock);
+}
+
 void zold_snapshots_check_node(const PlanState *node)
 {
+    Snapshot snapshot = node->state->es_snapshot;
+
+    if (unlikely(snapshot != NULL && snapshot->takenDuringRecovery))
+        check_standby_index(scanned_index(node), snapshot);
     switch (nodeTag(node)) {
     case T_SeqScanState:
     case T_SampleScanState:
@@ -123,16 +155,14 @@ void zold_snapshots_check_node(const PlanState *node)
     case T_TidScanState:
     case T_TidRangeScanState:
     case T_CustomScanState:
-        zold_snapshots_check_table(((const ScanState *)node)->ss_currentRelation,
-                                   node->state->es_snapshot);
+        zold_snapshots_check_table(((const ScanState *)node)->ss_currentRelation, snapshot);
         zold_snapshots_check_table(((const ScanState *)node)->ss_currentRelation,
                                    node->state->es_crosscheck_snapshot);
         break;
     default:
         if (upserts_by_snapshot(node->plan))
             zold_snapshots_check_table(
-                ((const ModifyTableState *)node)->resultRelInfo->ri_RelationDesc,
-                node->state->es_snapshot);
+                ((const ModifyTableState *)node)->resultRelInfo->ri_RelationDesc, snapshot);
     }
 }
 

@@ -9,7 +9,7 @@
 
 #include "executor/execdesc.h"
 
-/* Each of these raises error 40001 for such a table. */
+/* Each raises error 40001 for such a table; a node also for an index that has overtaken it. */
 extern void zold_snapshots_check_table(Relation rel, Snapshot snapshot);
 extern void zold_snapshots_check_node(const PlanState *node);
 extern void zold_snapshots_check_copy(const CopyStmt *copy);

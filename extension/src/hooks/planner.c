@@ -1,13 +1,16 @@
 /*
- * Making a small zheap table look as large as a bloated heap table would.
+ * Correcting what the planner learns of a zheap table: its size, and its list of indexes.
  */
 #include "hooks/planner.h"
 
 #include "am/handler.h"
+#include "mvcc/overtaken.h"
 #include "row/table.h"
 
 #include "access/table.h"
+#include "access/xact.h"
 #include "optimizer/plancat.h"
+#include "tcop/pquery.h"
 
 /* Scanning fewer rows than this costs no more than a look into an index. */
 #define FEW_ROWS 32
@@ -19,22 +22,48 @@ static get_relation_info_hook_type next_hook;
  * ever, and each scan takes back all running changes to its pages, and may cancel SERIALIZABLE
  * transactions that an index scan would spare.
  */
-static void favour_indexes(PlannerInfo *root, Oid relid, bool inherits, RelOptInfo *info)
+static void favour_indexes(const PlannerInfo *root, RelOptInfo *info)
+{
+    if (info->pages < ZTABLE_NEW_BLOCKS && info->tuples >= FEW_ROWS &&
+        bms_is_member((int)info->relid, root->all_result_relids))
+        info->pages = ZTABLE_NEW_BLOCKS;
+}
+
+/*
+ * Under READ COMMITTED a client's own statement takes a new snapshot to run, so one that has waited
+ * for a REINDEX keeps its index.
+ */
+static void hide_new_indexes(PlannerInfo *root, RelOptInfo *info)
+{
+    ListCell *cell;
+
+    if (!ActiveSnapshotSet() || (ActivePortal == NULL && !IsolationUsesXactSnapshot()))
+        return;
+    foreach (cell, info->indexlist) {
+        if (zovertaken_by_index(lfirst_node(IndexOptInfo, cell)->indexoid, GetActiveSnapshot())) {
+            info->indexlist = foreach_delete_current(info->indexlist, cell);
+            root->glob->transientPlan = true;
+        }
+    }
+}
+
+static void correct_table(PlannerInfo *root, Oid relid, bool inherits, RelOptInfo *info)
 {
     if (next_hook)
         next_hook(root, relid, inherits, info);
-    if (info->indexlist == NIL || info->pages >= ZTABLE_NEW_BLOCKS || info->tuples < FEW_ROWS ||
-        !bms_is_member((int)info->relid, root->all_result_relids))
+    if (info->indexlist == NIL)
         return;
     Relation rel = table_open(relid, NoLock);
 
-    if (zheap_is_table(rel))
-        info->pages = ZTABLE_NEW_BLOCKS;
+    if (zheap_is_table(rel)) {
+        favour_indexes(root, info);
+        hide_new_indexes(root, info);
+    }
     table_close(rel, NoLock);
 }
 
 void zplanner_install(void)
 {
     next_hook = get_relation_info_hook;
-    get_relation_info_hook = favour_indexes;
+    get_relation_info_hook = correct_table;
 }

@@ -1,5 +1,6 @@
 /*
- * Steering the planner to the indexes of a small table that is being changed.
+ * Steering the planner to the indexes of a small table that is being changed, and away from those
+ * that a standby's snapshot cannot trust.
  */
 #ifndef ZHEAP_HOOKS_PLANNER_H
 #define ZHEAP_HOOKS_PLANNER_H

@@ -186,6 +186,9 @@ double zindex_build_range(Relation table, Relation index, IndexInfo *info, bool 
     /* The server keeps only a new index from older snapshots. */
     if (page && ReindexIsProcessingIndex(RelationGetRelid(index)))
         zpage_history_admit_loss(page);
+    /* A standby tells a build by the catalog, which a new summary leaves as it was. */
+    if (page && any_visible)
+        zpage_history_tell_standbys(page);
     if (page)
         zpage_history_free(page);
     end_build(&build);

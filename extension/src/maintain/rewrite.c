@@ -261,6 +261,7 @@ void zrewrite_table(Relation source, Relation target, Relation index, bool use_s
     flush_batch(rewrite);
     zlineage_finish(rewrite->lineage);
     zpage_history_admit_loss(rewrite->source);
+    zpage_history_tell_standbys(rewrite->source);
 
     *kept = rewrite->kept;
     *removed = rewrite->removed;

@@ -7,6 +7,8 @@
 #include "undo/meta.h"
 
 #include "access/xact.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 static __attribute__((noreturn)) void fail(Relation table)
 {
@@ -68,6 +70,38 @@ void zovertaken_check_table(Relation table, Snapshot snapshot)
     if (RelationIsPermanent(table) && zxid_widen(snapshot->xmin) <= bound &&
         zsnapshot_misses_commit(snapshot, bound))
         fail(table);
+}
+
+static bool misses_catalog_row(Snapshot snapshot, int cache, Oid index)
+{
+    HeapTuple row = SearchSysCache1(cache, ObjectIdGetDatum(index));
+
+    if (!HeapTupleIsValid(row))
+        elog(ERROR, "cache lookup failed for index %u", index);
+    TransactionId writer = HeapTupleHeaderGetXmin(row->t_data);
+
+    ReleaseSysCache(row);
+    return XidInMVCCSnapshot(writer, snapshot) && !TransactionIdIsCurrentTransactionId(writer);
+}
+
+/* A build names its file in pg_class, and a concurrent one ends with a change to pg_index. */
+bool zovertaken_by_index(Oid index, Snapshot snapshot)
+{
+    return snapshot->takenDuringRecovery && (misses_catalog_row(snapshot, RELOID, index) ||
+                                             misses_catalog_row(snapshot, INDEXRELID, index));
+}
+
+void zovertaken_check_index(Relation table, Oid index, Snapshot snapshot)
+{
+    if (!zovertaken_by_index(index, snapshot))
+        return;
+    zdbstats_count(ZDB_SNAPSHOT_ERRORS, 1);
+    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+            errmsg("canceling statement due to conflict with recovery"),
+            errdetail("Index \"%s\" of table \"%s\" is newer than this snapshot, and may lack rows "
+                      "that it needs.",
+                      get_rel_name(index), RelationGetRelationName(table)),
+            errhint("Run the transaction again."));
 }
 
 void zovertaken_check_absence(ZUndo *undo, Relation table)

@@ -4,6 +4,8 @@
 #include "mvcc/versions.h"
 
 #include "mvcc/loss.h"
+#include "mvcc/overtaken.h"
+#include "wal/log.h"
 
 #include "storage/procarray.h"
 #include "utils/memutils.h"
@@ -89,6 +91,17 @@ static void order_by_row(ZPageHistory *page)
             page->order[--ends[events->items[number].offset + i]] = number;
 }
 
+/* Only an occupant that has committed stands for the slot's earlier ones. */
+static ZXid newest_commit(ZView *view)
+{
+    ZXid newest = zovertaken_bound(view);
+
+    for (ZViewSlot *slot = view->slots; slot < view->slots + view->nslots; slot++)
+        if (zview_status(view, slot) != ZXID_FROZEN)
+            newest = Max(newest, slot->status == ZXID_COMMITTED ? slot->link.xid : UINT64_MAX);
+    return newest;
+}
+
 void zpage_history_load(ZPageHistory *page, BlockNumber block, bool one_row)
 {
     CHECK_FOR_INTERRUPTS();
@@ -96,6 +109,9 @@ void zpage_history_load(ZPageHistory *page, BlockNumber block, bool one_row)
     MemoryContext caller = MemoryContextSwitchTo(page->page_memory);
 
     zview_open(&page->view, page->rel, page->undo, block, BUFFER_LOCK_SHARE, page->strategy);
+    ZXid newest = newest_commit(&page->view);
+
+    page->newest = Max(page->newest, newest);
     zview_close_to_copy(&page->view, page->page.data);
     page->is_short = !one_row && gather_events(page);
     if (page->is_short && page->events.count > 0)
@@ -159,6 +175,16 @@ void zpage_history_admit_loss(const ZPageHistory *page)
 {
     if (page->lost)
         zloss_fence_table(page->undo, page->rel, page->lost);
+}
+
+void zpage_history_tell_standbys(const ZPageHistory *page)
+{
+    ZAssert(page->kind == ZLENS_HORIZON);
+    if (page->newest == 0)
+        return;
+    ZXid horizon = zxid_widen(GetOldestNonRemovableTransactionId(page->undo->file));
+
+    zlog_cleanup(page->undo, Min(page->newest, horizon - 1));
 }
 
 static ZRow private_row(ZVersionWalk *walk)

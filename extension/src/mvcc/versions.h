@@ -14,7 +14,8 @@ typedef struct ZPageHistory {
     ZLensKind kind;
     MemoryContext page_memory;
 
-    ZXid lost; /* a bound on the transactions left out of any page so far, or 0 */
+    ZXid lost;   /* a bound on the transactions left out of any page so far, or 0 */
+    ZXid newest; /* who sees this xid and all before it misses no commit on those pages */
 
     /* A short history is read once for all rows. In a long one, each row finds its own way. */
     bool is_short;
@@ -59,6 +60,9 @@ extern bool zpage_history_revert(const ZPageHistory *page, const ZEvent *event, 
 
 /* For work whose result would give wrong rows to the snapshots that need what was left out. */
 extern void zpage_history_admit_loss(const ZPageHistory *page);
+
+/* The same for the versions behind the horizon, which a standby without feedback may need. */
+extern void zpage_history_tell_standbys(const ZPageHistory *page);
 
 /*
  * Goes through the versions of one row that are not rolled back, newest first. Once it finds that

@@ -260,6 +260,9 @@ void ztoast_fetch_slice(Relation rel, Oid value, int32 size, int32 offset, int32
             chunk = DatumGetPointer(slot_getattr(scan->slot, 3, &null));
         if (chunk == NULL || null) {
             zovertaken_check_absence(zundo_for(rel), rel);
+            if (ActiveSnapshotSet())
+                zovertaken_check_index(rel, RelationGetRelid(table.valid_index),
+                                       GetActiveSnapshot());
             zdbstats_count(ZDB_CORRUPTION_ERRORS, 1);
             ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
                     errmsg("missing chunk number %d for toast value %u in %s", number, value,

@@ -1,0 +1,142 @@
+"""A standby's old snapshot, after the primary has rebuilt without the versions that it needs."""
+
+import pytest
+
+from zheaptest.cluster import Cluster
+from zheaptest.farm import Farm
+from zheaptest.session import SERIALIZATION, Session
+
+TABLE = """
+    CREATE TABLE t (k int PRIMARY KEY, v int, w int, doc text) USING zheap;
+    CREATE INDEX t_v ON t (v);
+    ALTER TABLE t ALTER doc SET STORAGE EXTERNAL;
+    INSERT INTO t SELECT k, k, k, repeat('x', 5000) FROM generate_series(1, 100) k"""
+CHANGES = """
+    DELETE FROM t WHERE k <= 5;
+    UPDATE t SET v = v + 1000, w = w + 1000 WHERE k <= 10;
+    UPDATE t SET k = k + 1000 WHERE k = 10"""
+
+
+def loosen_catalogs(session: Session) -> None:
+    """The server prunes a full page, and that would cancel the snapshot under test."""
+    session.run("SET allow_system_table_mods = on")
+    for catalog in ("pg_class", "pg_index", "pg_attribute", "pg_type", "pg_depend"):
+        session.run(f"ALTER TABLE {catalog} SET (fillfactor = 10)")
+        session.run(f"VACUUM FULL {catalog}")
+        session.run(f"ALTER TABLE {catalog} RESET (fillfactor)")
+    session.run("VACUUM")
+
+
+class Pair:
+    def __init__(self, farm: Farm, feedback: str = "off") -> None:
+        self.primary: Cluster = farm.fresh(autovacuum="off", **{"zheap.purge": "off"})
+        self.primary.session().run(TABLE)
+        loosen_catalogs(self.primary.session())
+        self.standby = farm.standby(
+            self.primary, "standby", hot_standby_feedback=feedback, max_standby_streaming_delay="0"
+        )
+        if feedback == "on":
+            self.primary.wait_for("SELECT xmin IS NOT NULL FROM pg_replication_slots")
+
+    def replay(self, *statements: str) -> None:
+        """Ends with a commit that flushes the WAL, which a summary does not."""
+        for statement in (*statements, "SELECT pg_logical_emit_message(true, '', '')"):
+            self.primary.session().run(statement)
+        self.standby.catch_up_with(self.primary)
+
+    def snapshot(self) -> Session:
+        session = self.standby.session()
+        session.run("SET enable_seqscan = off")
+        session.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        return session
+
+
+def plan(session: Session, query: str) -> str:
+    return "\n".join(line for (line,) in session.run(f"EXPLAIN {query}"))
+
+
+@pytest.mark.parametrize("feedback", ["off", "on"])
+@pytest.mark.parametrize(
+    ("build", "column"),
+    [
+        ("REINDEX TABLE t", "k"),
+        ("REINDEX INDEX t_v", "v"),
+        ("REINDEX INDEX CONCURRENTLY t_pkey", "k"),
+        ("CREATE INDEX ON t (w)", "w"),
+        ("CREATE INDEX ON t USING brin (w)", "w"),
+        ("CREATE INDEX CONCURRENTLY ON t (w)", "w"),
+    ],
+)
+def test_new_index(farm: Farm, feedback: str, build: str, column: str) -> None:
+    pair = Pair(farm, feedback)
+    old = pair.snapshot()
+    pair.replay(CHANGES, build)
+    query = f"SELECT count(*) FROM t WHERE {column} <= 10"
+    assert old.value(query) == 10
+    old.run(f"PREPARE q AS {query}")
+    assert old.value("EXECUTE q") == 10
+    old.run("ROLLBACK")
+
+    assert "Index" in plan(old, "EXECUTE q")
+    assert old.value("EXECUTE q") == (4 if column == "k" else 0)
+
+
+@pytest.mark.parametrize(
+    ("node", "disabled"),
+    [
+        ("Index Only Scan", ["bitmapscan"]),
+        ("Index Scan", ["bitmapscan", "indexonlyscan"]),
+        ("Bitmap Index Scan", ["indexscan"]),
+    ],
+)
+def test_plan_from_a_newer_snapshot(farm: Farm, node: str, disabled: list[str]) -> None:
+    pair = Pair(farm)
+    exporter = pair.snapshot()
+    name = exporter.value("SELECT pg_export_snapshot()")
+    pair.replay(CHANGES, "REINDEX TABLE t")
+    session = pair.standby.session()
+    for kind in ("seqscan", *disabled):
+        session.run(f"SET enable_{kind} = off")
+    session.run("PREPARE q AS SELECT count(*) FROM t WHERE k <= 10")
+    assert node in plan(session, "EXECUTE q")
+    session.run("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    session.run(f"SET TRANSACTION SNAPSHOT '{name}'")
+    assert session.attempt("EXECUTE q").sqlstate == SERIALIZATION
+
+
+def test_rebuilt_toast_index_is_no_damage(farm: Farm) -> None:
+    pair = Pair(farm)
+    old = pair.snapshot()
+    pair.replay(CHANGES, "REINDEX TABLE t")
+    assert old.value("SELECT doc FROM t WHERE k = 50") == "x" * 5000
+    assert old.attempt("SELECT doc FROM t WHERE k = 1").sqlstate == SERIALIZATION
+
+
+SUMMARY = "SELECT brin_summarize_new_values('t_w')"
+CLEANUPS = ["VACUUM FULL t", "CLUSTER t USING t_v", SUMMARY]
+
+
+def snapshot_before_summary(pair: Pair) -> Session:
+    pair.replay("CREATE INDEX t_w ON t USING brin (w)", "SELECT brin_desummarize_range('t_w', 0)")
+    return pair.snapshot()
+
+
+@pytest.mark.parametrize("cleanup", CLEANUPS)
+@pytest.mark.parametrize("feedback", ["off", "on"])
+def test_rewrite_or_summary(farm: Farm, feedback: str, cleanup: str) -> None:
+    pair = Pair(farm, feedback)
+    old = snapshot_before_summary(pair)
+    pair.replay(CHANGES, cleanup)
+    outcome = old.attempt("SELECT count(*) FROM t WHERE w <= 10")
+    assert (outcome.sqlstate or next(iter(outcome.rows))[0]) == (
+        10 if feedback == "on" else SERIALIZATION
+    )
+
+
+@pytest.mark.parametrize("cleanup", CLEANUPS)
+def test_a_snapshot_that_misses_no_change_goes_on(farm: Farm, cleanup: str) -> None:
+    pair = Pair(farm)
+    pair.replay(CHANGES)
+    old = snapshot_before_summary(pair)
+    pair.replay("CREATE TABLE other USING zheap AS SELECT 1", cleanup)
+    assert old.value("SELECT count(*) FROM t WHERE w > 1000") == 5
