@@ -112,6 +112,55 @@ def test_rebuilt_toast_index_is_no_damage(farm: Farm) -> None:
     assert old.attempt("SELECT doc FROM t WHERE k = 1").sqlstate == SERIALIZATION
 
 
+def test_cursor_over_a_rebuilt_toast_index(farm: Farm) -> None:
+    pair = Pair(farm)
+    toast = pair.primary.session().value(
+        "SELECT reltoastrelid::regclass FROM pg_class WHERE relname = 't'"
+    )
+    old = pair.standby.session()
+    old.run("BEGIN; DECLARE c CURSOR FOR SELECT doc FROM t")
+    pair.replay(CHANGES, f"REINDEX TABLE {toast}")
+    assert old.attempt("FETCH ALL c").sqlstate == SERIALIZATION
+
+
+def test_rewrite_without_the_long_values(farm: Farm) -> None:
+    pair = Pair(farm, "on")
+    old = pair.snapshot()
+    pair.replay(CHANGES, "REINDEX TABLE CONCURRENTLY t", "VACUUM FULL t")
+    assert old.attempt("SELECT count(*) FROM t").sqlstate == SERIALIZATION
+
+
+@pytest.mark.parametrize(
+    ("feedback", "build"),
+    [("off", "REINDEX INDEX t_pkey"), ("on", "REINDEX INDEX CONCURRENTLY t_pkey")],
+)
+def test_cluster_through_a_new_index(farm: Farm, feedback: str, build: str) -> None:
+    pair = Pair(farm, feedback)
+    old = pair.snapshot()
+    pair.replay("DELETE FROM t", build, "SET enable_sort = off; CLUSTER t USING t_pkey")
+    assert old.attempt("SELECT count(*) FROM t").sqlstate == SERIALIZATION
+
+
+@pytest.mark.parametrize(
+    "command", ["REINDEX TABLE t", "ALTER INDEX t_pkey RENAME TO u", "CLUSTER t USING t_pkey"]
+)
+def test_with_feedback_the_index_stays_in_use(farm: Farm, command: str) -> None:
+    pair = Pair(farm, "on")
+    old = pair.snapshot()
+    pair.replay(CHANGES, command)
+    assert "Index" in plan(old, "SELECT count(*) FROM t WHERE k <= 10")
+    assert old.value("SELECT count(*) FROM t WHERE k <= 10") == 10
+
+
+def test_a_rewrite_spares_other_tables(farm: Farm) -> None:
+    pair = Pair(farm)
+    pair.replay("CREATE TABLE other USING zheap AS SELECT 1 AS v")
+    old = pair.snapshot()
+    assert old.value("TABLE other") == 1
+    pair.replay(CHANGES, "VACUUM FULL t")
+    assert old.value("TABLE other") == 1
+
+
 SUMMARY = "SELECT brin_summarize_new_values('t_w')"
 CLEANUPS = ["VACUUM FULL t", "CLUSTER t USING t_v", SUMMARY]
 

@@ -7,15 +7,18 @@
 #include "mvcc/overtaken.h"
 #include "row/table.h"
 
+#include "access/parallel.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "optimizer/plancat.h"
 #include "tcop/pquery.h"
+#include "utils/plancache.h"
 
 /* Scanning fewer rows than this costs no more than a look into an index. */
 #define FEW_ROWS 32
 
 static get_relation_info_hook_type next_hook;
+static bool has_hidden;
 
 /*
  * A small heap table that is changed often bloats, until its index wins. Ours would be scanned for
@@ -33,16 +36,17 @@ static void favour_indexes(const PlannerInfo *root, RelOptInfo *info)
  * Under READ COMMITTED a client's own statement takes a new snapshot to run, so one that has waited
  * for a REINDEX keeps its index.
  */
-static void hide_new_indexes(PlannerInfo *root, RelOptInfo *info)
+static void hide_new_indexes(RelOptInfo *info)
 {
     ListCell *cell;
 
-    if (!ActiveSnapshotSet() || (ActivePortal == NULL && !IsolationUsesXactSnapshot()))
+    if (!ActiveSnapshotSet() ||
+        (ActivePortal == NULL && !IsParallelWorker() && !IsolationUsesXactSnapshot()))
         return;
     foreach (cell, info->indexlist) {
-        if (zovertaken_by_index(lfirst_node(IndexOptInfo, cell)->indexoid, GetActiveSnapshot())) {
+        if (zovertaken_by_rebuild(lfirst_node(IndexOptInfo, cell)->indexoid, GetActiveSnapshot())) {
             info->indexlist = foreach_delete_current(info->indexlist, cell);
-            root->glob->transientPlan = true;
+            has_hidden = true;
         }
     }
 }
@@ -57,9 +61,17 @@ static void correct_table(PlannerInfo *root, Oid relid, bool inherits, RelOptInf
 
     if (zheap_is_table(rel)) {
         favour_indexes(root, info);
-        hide_new_indexes(root, info);
+        hide_new_indexes(info);
     }
     table_close(rel, NoLock);
+}
+
+/* A transient plan would last until xmin moves, which one transaction on the primary prevents. */
+void zplanner_end_transaction(void)
+{
+    if (unlikely(has_hidden))
+        ResetPlanCache();
+    has_hidden = false;
 }
 
 void zplanner_install(void)

@@ -7,4 +7,7 @@
 
 extern void zplanner_install(void);
 
+/* Forgets the plans that were made without such an index. */
+extern void zplanner_end_transaction(void);
+
 #endif

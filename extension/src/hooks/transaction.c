@@ -4,6 +4,7 @@
 #include "hooks/transaction.h"
 
 #include "discard/temp.h"
+#include "hooks/planner.h"
 #include "hooks/swapped_files.h"
 #include "maintain/undo_move.h"
 #include "mvcc/gone.h"
@@ -18,6 +19,7 @@
 
 static void end_transaction(void)
 {
+    zplanner_end_transaction();
     zunwritten_end_transaction();
     zsession_end_transaction();
     zundo_forget_moves();

@@ -9,6 +9,7 @@
 #include "row/fetch.h"
 #include "row/index_shape.h"
 #include "row/scan.h"
+#include "wal/log.h"
 
 #include "access/amapi.h"
 #include "access/genam.h"
@@ -134,6 +135,22 @@ static void refuse_summary(Relation table)
         errhint("End the transactions listed in zheap.stat_undo_holders, and try again."));
 }
 
+/* Keeps the index from the snapshots that may need a version which it has not been given. */
+static void end_history(ZPageHistory *page, Relation index, bool is_summary)
+{
+    ZXid bound = zpage_history_bound(page);
+
+    /* The server keeps only a new index from older snapshots. */
+    if (ReindexIsProcessingIndex(RelationGetRelid(index)))
+        zpage_history_admit_loss(page);
+    /* A summary changes an index that a standby may be scanning. */
+    if (is_summary)
+        zlog_cleanup(page->undo, bound);
+    else
+        zlog_rebuild(page->undo, index, InvalidOid, bound);
+    zpage_history_free(page);
+}
+
 double zindex_build_range(Relation table, Relation index, IndexInfo *info, bool allow_sync,
                           bool any_visible, bool progress, BlockNumber start, BlockNumber length,
                           IndexBuildCallback callback, void *state, TableScanDesc given)
@@ -183,14 +200,8 @@ double zindex_build_range(Relation table, Relation index, IndexInfo *info, bool 
     table_endscan(&scan->base);
     if (own)
         UnregisterSnapshot(own);
-    /* The server keeps only a new index from older snapshots. */
-    if (page && ReindexIsProcessingIndex(RelationGetRelid(index)))
-        zpage_history_admit_loss(page);
-    /* A standby tells a build by the catalog, which a new summary leaves as it was. */
-    if (page && any_visible)
-        zpage_history_tell_standbys(page);
     if (page)
-        zpage_history_free(page);
+        end_history(page, index, any_visible);
     end_build(&build);
     return live;
 }
@@ -255,6 +266,8 @@ void zindex_validate(Relation table, Relation index, IndexInfo *info, Snapshot s
                      info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false, info);
         state->tups_inserted += 1;
     }
+    /* The server waits for the older snapshots, but not for a standby's, even with feedback. */
+    zlog_rebuild(((ZScan *)scan)->undo, index, InvalidOid, zxid_widen(snapshot->xmax) - 1);
     table_endscan(scan);
     end_build(&build);
 }

@@ -11,6 +11,7 @@
 #include "row/insert.h"
 #include "row/table.h"
 #include "row/toast.h"
+#include "wal/log.h"
 
 #include "access/genam.h"
 #include "access/relscan.h"
@@ -204,6 +205,8 @@ static void copy_in_index_order(Rewrite *rewrite, Relation index)
 
     pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_INDEX_SCAN_HEAP);
     pgstat_progress_update_param(PROGRESS_CLUSTER_INDEX_RELID, RelationGetRelid(index));
+    /* No entry may lead to a page whose rows are all deleted, so its changes are unknown. */
+    rewrite->source->newest = UINT64_MAX;
     index_rescan(scan, NULL, 0, NULL, 0);
     zindex_shape(index, &shape);
     while ((tid = index_getnext_tid(scan, ForwardScanDirection)) != NULL)
@@ -261,7 +264,9 @@ void zrewrite_table(Relation source, Relation target, Relation index, bool use_s
     flush_batch(rewrite);
     zlineage_finish(rewrite->lineage);
     zpage_history_admit_loss(rewrite->source);
-    zpage_history_tell_standbys(rewrite->source);
+    zlog_rebuild(rewrite->source->undo, source,
+                 index && !use_sort ? RelationGetRelid(index) : InvalidOid,
+                 zpage_history_bound(rewrite->source));
 
     *kept = rewrite->kept;
     *removed = rewrite->removed;

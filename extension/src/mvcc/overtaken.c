@@ -7,10 +7,8 @@
 #include "undo/meta.h"
 
 #include "access/xact.h"
-#include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
-static __attribute__((noreturn)) void fail(Relation table)
+static __attribute__((noreturn)) void fail(Relation table, bool by_rebuild)
 {
     zdbstats_count(ZDB_SNAPSHOT_ERRORS, 1);
     ereport(
@@ -18,8 +16,11 @@ static __attribute__((noreturn)) void fail(Relation table)
         errmsg("canceling statement due to conflict with recovery"),
         errdetail("The primary has discarded old rows of table \"%s\" that this snapshot may need.",
                   RelationGetRelationName(table)),
-        errhint("Run the transaction again. For longer queries, turn hot_standby_feedback on, "
-                "or raise zheap.standby_undo_time on the primary."));
+        by_rebuild
+            ? errhint("The table or an index of it was rebuilt. Run the transaction again.")
+            : errhint(
+                  "Run the transaction again. For longer queries, turn hot_standby_feedback on, "
+                  "or raise zheap.standby_undo_time on the primary."));
     pg_unreachable();
 }
 
@@ -59,7 +60,23 @@ void zovertaken_judge_page(ZView *view, Snapshot snapshot)
 
     if (zxid_widen(snapshot->xmin) < mark && !sees_whole_page(view, snapshot) &&
         zsnapshot_misses_commit(snapshot, mark - 1))
-        fail(view->rel);
+        fail(view->rel, false);
+}
+
+bool zovertaken_by_rebuild(Oid relid, Snapshot snapshot)
+{
+    if (likely(!snapshot->takenDuringRecovery))
+        return false;
+    ZRebuild *rebuild = zshmem_rebuild(MyDatabaseId, relid);
+
+    return zxid_widen(snapshot->xmax) <= pg_atomic_read_u64(&rebuild->next_xid) &&
+           zsnapshot_misses_commit(snapshot, pg_atomic_read_u64(&rebuild->bound));
+}
+
+void zovertaken_check_rebuild(Relation table, Oid relid, Snapshot snapshot)
+{
+    if (zovertaken_by_rebuild(relid, snapshot))
+        fail(table, true);
 }
 
 void zovertaken_check_table(Relation table, Snapshot snapshot)
@@ -69,46 +86,20 @@ void zovertaken_check_table(Relation table, Snapshot snapshot)
 
     if (RelationIsPermanent(table) && zxid_widen(snapshot->xmin) <= bound &&
         zsnapshot_misses_commit(snapshot, bound))
-        fail(table);
+        fail(table, false);
+    zovertaken_check_rebuild(table, RelationGetRelid(table), snapshot);
 }
 
-static bool misses_catalog_row(Snapshot snapshot, int cache, Oid index)
+void zovertaken_check_absence(ZUndo *undo, Relation table, Oid index)
 {
-    HeapTuple row = SearchSysCache1(cache, ObjectIdGetDatum(index));
-
-    if (!HeapTupleIsValid(row))
-        elog(ERROR, "cache lookup failed for index %u", index);
-    TransactionId writer = HeapTupleHeaderGetXmin(row->t_data);
-
-    ReleaseSysCache(row);
-    return XidInMVCCSnapshot(writer, snapshot) && !TransactionIdIsCurrentTransactionId(writer);
-}
-
-/* A build names its file in pg_class, and a concurrent one ends with a change to pg_index. */
-bool zovertaken_by_index(Oid index, Snapshot snapshot)
-{
-    return snapshot->takenDuringRecovery && (misses_catalog_row(snapshot, RELOID, index) ||
-                                             misses_catalog_row(snapshot, INDEXRELID, index));
-}
-
-void zovertaken_check_index(Relation table, Oid index, Snapshot snapshot)
-{
-    if (!zovertaken_by_index(index, snapshot))
+    if (undo->kind != ZUNDO_LOGGED || !TransactionStartedDuringRecovery() ||
+        !TransactionIdIsNormal(MyProc->xmin))
         return;
-    zdbstats_count(ZDB_SNAPSHOT_ERRORS, 1);
-    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-            errmsg("canceling statement due to conflict with recovery"),
-            errdetail("Index \"%s\" of table \"%s\" is newer than this snapshot, and may lack rows "
-                      "that it needs.",
-                      get_rel_name(index), RelationGetRelationName(table)),
-            errhint("Run the transaction again."));
-}
+    ZXid xmin = zxid_widen(MyProc->xmin);
+    bool by_rebuild = xmin <= pg_atomic_read_u64(&zshmem_rebuild(MyDatabaseId, index)->bound);
 
-void zovertaken_check_absence(ZUndo *undo, Relation table)
-{
-    if (undo->kind == ZUNDO_LOGGED && TransactionStartedDuringRecovery() &&
-        TransactionIdIsNormal(MyProc->xmin) && zxid_widen(MyProc->xmin) < zmeta_current_mark(undo))
-        fail(table);
+    if (by_rebuild || xmin < zmeta_current_mark(undo))
+        fail(table, by_rebuild);
 }
 
 ZXid zovertaken_bound(const ZView *view)

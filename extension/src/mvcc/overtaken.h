@@ -3,7 +3,7 @@
  * miss a transaction whose undo is gone, or whose rows are compacted. Replay does not cancel them.
  * They go on reading the pages that nobody has changed since, and fail on the others.
  *
- * An index build overtakes them too, as it leaves out the versions that the primary does not need.
+ * A rewrite or an index build overtakes them too: it leaves out what the primary does not need.
  */
 #ifndef ZHEAP_MVCC_OVERTAKEN_H
 #define ZHEAP_MVCC_OVERTAKEN_H
@@ -22,14 +22,14 @@ static inline void zovertaken_check_page(ZView *view, Snapshot snapshot)
 /* Call before a scan, and after zundo_for. Fails if a cleanup has shut the snapshot out. */
 extern void zovertaken_check_table(Relation table, Snapshot snapshot);
 
-/* Whether the snapshot is a standby's, and may be older than the index's last build. */
-extern bool zovertaken_by_index(Oid index, Snapshot snapshot);
+/* Whether the snapshot is a standby's, and may need what the table or index was built without. */
+extern bool zovertaken_by_rebuild(Oid relid, Snapshot snapshot);
 
-/* Fails if it is. */
-extern void zovertaken_check_index(Relation table, Oid index, Snapshot snapshot);
+/* Fails if so. `table` is the relation itself, or the index's table. */
+extern void zovertaken_check_rebuild(Relation table, Oid relid, Snapshot snapshot);
 
-/* Call on missing a TOAST chunk. Fails if any of our snapshots may have been overtaken. */
-extern void zovertaken_check_absence(ZUndo *undo, Relation table);
+/* Call on missing a TOAST chunk in `index`. Fails if any of our snapshots may be overtaken. */
+extern void zovertaken_check_absence(ZUndo *undo, Relation table, Oid index);
 
 /*
  * A snapshot that sees this xid, and all before it, sees the page's transactions below the mark.

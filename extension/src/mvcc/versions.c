@@ -5,7 +5,6 @@
 
 #include "mvcc/loss.h"
 #include "mvcc/overtaken.h"
-#include "wal/log.h"
 
 #include "storage/procarray.h"
 #include "utils/memutils.h"
@@ -177,14 +176,14 @@ void zpage_history_admit_loss(const ZPageHistory *page)
         zloss_fence_table(page->undo, page->rel, page->lost);
 }
 
-void zpage_history_tell_standbys(const ZPageHistory *page)
+ZXid zpage_history_bound(const ZPageHistory *page)
 {
     ZAssert(page->kind == ZLENS_HORIZON);
     if (page->newest == 0)
-        return;
+        return 0;
     ZXid horizon = zxid_widen(GetOldestNonRemovableTransactionId(page->undo->file));
 
-    zlog_cleanup(page->undo, Min(page->newest, horizon - 1));
+    return Max(Min(page->newest, horizon - 1), page->emptied);
 }
 
 static ZRow private_row(ZVersionWalk *walk)

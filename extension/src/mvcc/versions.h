@@ -14,8 +14,9 @@ typedef struct ZPageHistory {
     ZLensKind kind;
     MemoryContext page_memory;
 
-    ZXid lost;   /* a bound on the transactions left out of any page so far, or 0 */
-    ZXid newest; /* who sees this xid and all before it misses no commit on those pages */
+    ZXid lost;    /* a bound on the transactions left out of any page so far, or 0 */
+    ZXid newest;  /* who sees this xid and all before it misses no commit on those pages */
+    ZXid emptied; /* the newest that ended a version whose out-of-line values are gone, or 0 */
 
     /* A short history is read once for all rows. In a long one, each row finds its own way. */
     bool is_short;
@@ -61,8 +62,8 @@ extern bool zpage_history_revert(const ZPageHistory *page, const ZEvent *event, 
 /* For work whose result would give wrong rows to the snapshots that need what was left out. */
 extern void zpage_history_admit_loss(const ZPageHistory *page);
 
-/* The same for the versions behind the horizon, which a standby without feedback may need. */
-extern void zpage_history_tell_standbys(const ZPageHistory *page);
+/* For standbys: who sees this xid and all before it needs no version that was left out. Or 0. */
+extern ZXid zpage_history_bound(const ZPageHistory *page);
 
 /*
  * Goes through the versions of one row that are not rolled back, newest first. Once it finds that

@@ -72,6 +72,9 @@ bool zfetch_store_version(const ZVersionWalk *walk, const ZColumnSet *columns, T
 
     ItemPointerSet(&tid, walk->page->view.block, walk->offset);
     zfetch_store_scanned(rel, tid, (ZVersion){walk->row}, slot);
-    return walk->ended == NULL || walk->ended->status != ZXID_COMMITTED ||
-           !zimage_has_external(zrow_image(walk->row)) || has_its_values(rel, columns, slot);
+    if (walk->ended == NULL || walk->ended->status != ZXID_COMMITTED ||
+        !zimage_has_external(zrow_image(walk->row)) || has_its_values(rel, columns, slot))
+        return true;
+    walk->page->emptied = Max(walk->page->emptied, walk->ended->xid);
+    return false;
 }

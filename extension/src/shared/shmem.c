@@ -48,6 +48,10 @@ static void initialize(void)
     pg_atomic_init_u64(&zheap_shmem->standby_seen, 0);
     pg_atomic_init_u64(&zheap_shmem->flush_wanted, InvalidXLogRecPtr);
     LWLockInitialize(&zheap_shmem->load_lock, zheap_shmem->tranche);
+    for (int i = 0; i < ZHEAP_REBUILDS; i++) {
+        pg_atomic_init_u64(&zheap_shmem->rebuilds[i].bound, 0);
+        pg_atomic_init_u64(&zheap_shmem->rebuilds[i].next_xid, 0);
+    }
     for (int i = 0; i < ZHEAP_CLEANUP_BOUNDS; i++)
         pg_atomic_init_u64(&zheap_shmem->cleanups[i], 0);
     pg_atomic_init_u64(&zheap_shmem->settling_clock, 1);

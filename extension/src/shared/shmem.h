@@ -11,6 +11,7 @@
 
 #define ZHEAP_PIN_LOCKS 128
 #define ZHEAP_CLEANUP_BOUNDS 251
+#define ZHEAP_REBUILDS 4093
 #define ZHEAP_FILE_BUCKETS 1021
 #define ZHEAP_RECENT_COMMITS 4096
 
@@ -49,6 +50,12 @@ typedef struct ZLevels {
     pg_atomic_uint64 other;
 } ZLevels;
 
+/* The last replayed rebuild of a table or index. */
+typedef struct ZRebuild {
+    pg_atomic_uint64 bound;    /* on the transactions whose old versions it left out */
+    pg_atomic_uint64 next_xid; /* a snapshot with a higher xmax was taken after it */
+} ZRebuild;
+
 typedef struct ZShmem {
     int tranche;
     dshash_table_handle hashes[ZHASH_COUNT];
@@ -57,8 +64,9 @@ typedef struct ZShmem {
     pg_atomic_uint64 standby_seen;   /* when one was last attached, or seemed about to be */
     pg_atomic_uint64 flush_wanted;   /* an LSN, for the launcher */
     pg_atomic_uint64 cleanups[ZHEAP_CLEANUP_BOUNDS]; /* see zshmem_cleanup_bound */
-    Latch *launcher;                                 /* NULL until it has started */
-    LWLock load_lock;                                /* for the next */
+    ZRebuild rebuilds[ZHEAP_REBUILDS];
+    Latch *launcher;  /* NULL until it has started */
+    LWLock load_lock; /* for the next */
     bool counters_loaded;
     pg_atomic_uint64 settling_clock; /* these two are for shared/settling.c */
     pg_atomic_uint64 settled[ZHEAP_FILE_BUCKETS];
@@ -85,6 +93,12 @@ static inline int zshmem_file_bucket(Oid file)
 static inline pg_atomic_uint64 *zshmem_cleanup_bound(Oid database)
 {
     return &zheap_shmem->cleanups[database % ZHEAP_CLEANUP_BOUNDS];
+}
+
+/* Relations may share one in the same way. */
+static inline ZRebuild *zshmem_rebuild(Oid database, Oid relid)
+{
+    return &zheap_shmem->rebuilds[(database * 1021 + relid) % ZHEAP_REBUILDS];
 }
 
 extern void zshmem_register(void);

@@ -338,17 +338,32 @@ void zlog_wipe_block(ZUndo *undo, BlockNumber block)
     zrelease_page(buffer);
 }
 
-void zlog_cleanup(ZUndo *undo, ZXid bound)
+static inline bool has_standby_info(const ZUndo *undo)
 {
-    ZWalCleanup cleanup = {bound, MyDatabaseId};
+    return undo->kind == ZUNDO_LOGGED && XLogStandbyInfoActive();
+}
 
-    if (undo->kind != ZUNDO_LOGGED || !XLogStandbyInfoActive() ||
-        bound <= pg_atomic_read_u64(&undo->space->cleanup_logged))
-        return;
+static void log_cleanup(ZXid bound, Oid rebuilt, Oid through)
+{
+    ZWalCleanup cleanup = {bound, MyDatabaseId, rebuilt, through};
+
     XLogBeginInsert();
     XLogRegisterData((char *)&cleanup, sizeof(cleanup));
     XLogInsert(ZHEAP_RMGR_ID, ZWAL_CLEANUP);
+}
+
+void zlog_cleanup(ZUndo *undo, ZXid bound)
+{
+    if (!has_standby_info(undo) || bound <= pg_atomic_read_u64(&undo->space->cleanup_logged))
+        return;
+    log_cleanup(bound, InvalidOid, InvalidOid);
     pg_atomic_monotonic_advance_u64(&undo->space->cleanup_logged, bound);
+}
+
+void zlog_rebuild(ZUndo *undo, Relation rebuilt, Oid through, ZXid bound)
+{
+    if (bound != 0 && has_standby_info(undo))
+        log_cleanup(bound, RelationGetRelid(rebuilt), through);
 }
 
 void zlog_leaf(Buffer leaf)

@@ -73,6 +73,8 @@ typedef struct ZWalSegment {
 typedef struct ZWalCleanup {
     ZXid bound;
     Oid database;
+    Oid rebuilt; /* the one table or index that it concerns, or none for all */
+    Oid through; /* the index in which that table's rows were found, if any */
     uint32 spare;
 } ZWalCleanup;
 

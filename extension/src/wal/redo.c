@@ -333,7 +333,9 @@ static void redo_cleanup(Redo *redo)
     ZWalCleanup cleanup;
 
     take(&in, &cleanup, sizeof(cleanup));
-    if (InHotStandby)
+    if (OidIsValid(cleanup.rebuilt))
+        zstandby_note_rebuild(cleanup.database, cleanup.rebuilt, cleanup.through, cleanup.bound);
+    else if (InHotStandby)
         zstandby_shut_out(cleanup.database, cleanup.bound);
 }
 

@@ -96,3 +96,14 @@ void zstandby_shut_out(Oid database, ZXid bound)
         pause_replay();
     }
 }
+
+void zstandby_note_rebuild(Oid database, Oid relid, Oid through, ZXid bound)
+{
+    ZRebuild *rebuild = zshmem_rebuild(database, relid);
+
+    pg_atomic_monotonic_advance_u64(&rebuild->bound, bound);
+    if (OidIsValid(through))
+        pg_atomic_monotonic_advance_u64(
+            &rebuild->bound, pg_atomic_read_u64(&zshmem_rebuild(database, through)->bound));
+    pg_atomic_monotonic_advance_u64(&rebuild->next_xid, zxid_next());
+}

@@ -19,4 +19,7 @@ extern void zstandby_await_readers(Oid database, ZXid mark);
  */
 extern void zstandby_shut_out(Oid database, ZXid bound);
 
+/* Keeps them from one table or index. Nobody reads its new file yet, so replay need not wait. */
+extern void zstandby_note_rebuild(Oid database, Oid relid, Oid through, ZXid bound);
+
 #endif
