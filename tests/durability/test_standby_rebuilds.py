@@ -189,3 +189,37 @@ def test_a_snapshot_that_misses_no_change_goes_on(farm: Farm, cleanup: str) -> N
     old = snapshot_before_summary(pair)
     pair.replay("CREATE TABLE other USING zheap AS SELECT 1", cleanup)
     assert old.value("SELECT count(*) FROM t WHERE w > 1000") == 5
+
+
+def test_index_under_a_new_oid(farm: Farm) -> None:
+    pair = Pair(farm, "on")
+    pair.replay("ALTER TABLE t ALTER v TYPE numeric(10)")
+    old = pair.snapshot()
+    pair.replay(CHANGES, "REINDEX INDEX CONCURRENTLY t_v", "ALTER TABLE t ALTER v TYPE numeric(20)")
+    assert old.value("SELECT count(*) FROM t WHERE v <= 10") == 10
+
+
+def overtaken_snapshot(pair: Pair) -> Session:
+    pair.replay("ALTER SYSTEM SET zheap.standby_undo_time = 0", "SELECT pg_reload_conf()")
+    old = pair.snapshot()
+    pair.replay(CHANGES, "SELECT zheap.discard_undo()")
+    return old
+
+
+def test_feedback_that_comes_too_late(farm: Farm) -> None:
+    pair = Pair(farm)
+    old = overtaken_snapshot(pair)
+    pair.standby.session().run("ALTER SYSTEM SET hot_standby_feedback = on")
+    pair.standby.session().run("SELECT pg_reload_conf()")
+    pair.primary.wait_for("SELECT xmin IS NOT NULL FROM pg_replication_slots")
+    pair.replay("VACUUM FULL t")
+    assert old.attempt("SELECT count(*) FROM t").sqlstate == SERIALIZATION
+
+
+@pytest.mark.parametrize("cleanup", ["VACUUM FULL t", "VACUUM t"])
+def test_cleanup_after_promotion(farm: Farm, cleanup: str) -> None:
+    pair = Pair(farm)
+    old = overtaken_snapshot(pair)
+    pair.standby.promote()
+    pair.standby.session().run(cleanup)
+    assert old.attempt("SELECT count(*) FROM t WHERE k <= 5").sqlstate == SERIALIZATION

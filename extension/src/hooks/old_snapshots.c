@@ -136,7 +136,7 @@ static void check_standby_index(Relation index, Snapshot snapshot)
     Relation table = table_open(index->rd_index->indrelid, NoLock);
 
     if (zheap_is_table(table))
-        zovertaken_check_rebuild(table, RelationGetRelid(index), snapshot);
+        zovertaken_check_rebuild(table, index, snapshot);
     table_close(table, NoLock);
 }
 

@@ -7,6 +7,7 @@
 #include "mvcc/overtaken.h"
 #include "row/table.h"
 
+#include "access/genam.h"
 #include "access/parallel.h"
 #include "access/table.h"
 #include "access/xact.h"
@@ -40,14 +41,17 @@ static void hide_new_indexes(RelOptInfo *info)
 {
     ListCell *cell;
 
-    if (!ActiveSnapshotSet() ||
+    if (!ActiveSnapshotSet() || likely(!GetActiveSnapshot()->takenDuringRecovery) ||
         (ActivePortal == NULL && !IsParallelWorker() && !IsolationUsesXactSnapshot()))
         return;
     foreach (cell, info->indexlist) {
-        if (zovertaken_by_rebuild(lfirst_node(IndexOptInfo, cell)->indexoid, GetActiveSnapshot())) {
+        Relation index = index_open(lfirst_node(IndexOptInfo, cell)->indexoid, NoLock);
+
+        if (zovertaken_by_rebuild(index, GetActiveSnapshot())) {
             info->indexlist = foreach_delete_current(info->indexlist, cell);
             has_hidden = true;
         }
+        index_close(index, NoLock);
     }
 }
 

@@ -147,7 +147,7 @@ static void end_history(ZPageHistory *page, Relation index, bool is_summary)
     if (is_summary)
         zlog_cleanup(page->undo, bound);
     else
-        zlog_rebuild(page->undo, index, InvalidOid, bound);
+        zlog_rebuild(page->undo, index, NULL, bound);
     zpage_history_free(page);
 }
 
@@ -267,7 +267,7 @@ void zindex_validate(Relation table, Relation index, IndexInfo *info, Snapshot s
         state->tups_inserted += 1;
     }
     /* The server waits for the older snapshots, but not for a standby's, even with feedback. */
-    zlog_rebuild(((ZScan *)scan)->undo, index, InvalidOid, zxid_widen(snapshot->xmax) - 1);
+    zlog_rebuild(((ZScan *)scan)->undo, index, NULL, zxid_widen(snapshot->xmax) - 1);
     table_endscan(scan);
     end_build(&build);
 }

@@ -205,8 +205,8 @@ static void copy_in_index_order(Rewrite *rewrite, Relation index)
 
     pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_INDEX_SCAN_HEAP);
     pgstat_progress_update_param(PROGRESS_CLUSTER_INDEX_RELID, RelationGetRelid(index));
-    /* No entry may lead to a page whose rows are all deleted, so its changes are unknown. */
-    rewrite->source->newest = UINT64_MAX;
+    /* A standby may need the rows whose entries are marked as dead, so they count as left out. */
+    scan->ignore_killed_tuples = false;
     index_rescan(scan, NULL, 0, NULL, 0);
     zindex_shape(index, &shape);
     while ((tid = index_getnext_tid(scan, ForwardScanDirection)) != NULL)
@@ -264,8 +264,7 @@ void zrewrite_table(Relation source, Relation target, Relation index, bool use_s
     flush_batch(rewrite);
     zlineage_finish(rewrite->lineage);
     zpage_history_admit_loss(rewrite->source);
-    zlog_rebuild(rewrite->source->undo, source,
-                 index && !use_sort ? RelationGetRelid(index) : InvalidOid,
+    zlog_rebuild(rewrite->source->undo, source, use_sort ? NULL : index,
                  zpage_history_bound(rewrite->source));
 
     *kept = rewrite->kept;

@@ -5,6 +5,7 @@
 
 #include "shared/dbstats.h"
 #include "undo/meta.h"
+#include "wal/standby.h"
 
 #include "access/xact.h"
 
@@ -63,19 +64,19 @@ void zovertaken_judge_page(ZView *view, Snapshot snapshot)
         fail(view->rel, false);
 }
 
-bool zovertaken_by_rebuild(Oid relid, Snapshot snapshot)
+bool zovertaken_by_rebuild(Relation rel, Snapshot snapshot)
 {
     if (likely(!snapshot->takenDuringRecovery))
         return false;
-    ZRebuild *rebuild = zshmem_rebuild(MyDatabaseId, relid);
+    ZRebuild *rebuild = zshmem_rebuild(MyDatabaseId, zstandby_key(rel));
 
     return zxid_widen(snapshot->xmax) <= pg_atomic_read_u64(&rebuild->next_xid) &&
            zsnapshot_misses_commit(snapshot, pg_atomic_read_u64(&rebuild->bound));
 }
 
-void zovertaken_check_rebuild(Relation table, Oid relid, Snapshot snapshot)
+void zovertaken_check_rebuild(Relation table, Relation rel, Snapshot snapshot)
 {
-    if (zovertaken_by_rebuild(relid, snapshot))
+    if (zovertaken_by_rebuild(rel, snapshot))
         fail(table, true);
 }
 
@@ -87,16 +88,17 @@ void zovertaken_check_table(Relation table, Snapshot snapshot)
     if (RelationIsPermanent(table) && zxid_widen(snapshot->xmin) <= bound &&
         zsnapshot_misses_commit(snapshot, bound))
         fail(table, false);
-    zovertaken_check_rebuild(table, RelationGetRelid(table), snapshot);
+    zovertaken_check_rebuild(table, table, snapshot);
 }
 
-void zovertaken_check_absence(ZUndo *undo, Relation table, Oid index)
+void zovertaken_check_absence(ZUndo *undo, Relation table, Relation index)
 {
     if (undo->kind != ZUNDO_LOGGED || !TransactionStartedDuringRecovery() ||
         !TransactionIdIsNormal(MyProc->xmin))
         return;
     ZXid xmin = zxid_widen(MyProc->xmin);
-    bool by_rebuild = xmin <= pg_atomic_read_u64(&zshmem_rebuild(MyDatabaseId, index)->bound);
+    bool by_rebuild =
+        xmin <= pg_atomic_read_u64(&zshmem_rebuild(MyDatabaseId, zstandby_key(index))->bound);
 
     if (by_rebuild || xmin < zmeta_current_mark(undo))
         fail(table, by_rebuild);

@@ -23,13 +23,13 @@ static inline void zovertaken_check_page(ZView *view, Snapshot snapshot)
 extern void zovertaken_check_table(Relation table, Snapshot snapshot);
 
 /* Whether the snapshot is a standby's, and may need what the table or index was built without. */
-extern bool zovertaken_by_rebuild(Oid relid, Snapshot snapshot);
+extern bool zovertaken_by_rebuild(Relation rel, Snapshot snapshot);
 
 /* Fails if so. `table` is the relation itself, or the index's table. */
-extern void zovertaken_check_rebuild(Relation table, Oid relid, Snapshot snapshot);
+extern void zovertaken_check_rebuild(Relation table, Relation rel, Snapshot snapshot);
 
 /* Call on missing a TOAST chunk in `index`. Fails if any of our snapshots may be overtaken. */
-extern void zovertaken_check_absence(ZUndo *undo, Relation table, Oid index);
+extern void zovertaken_check_absence(ZUndo *undo, Relation table, Relation index);
 
 /*
  * A snapshot that sees this xid, and all before it, sees the page's transactions below the mark.

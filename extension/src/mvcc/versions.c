@@ -39,13 +39,19 @@ void zpage_history_free(ZPageHistory *page)
     MemoryContextDelete(GetMemoryChunkContext(page));
 }
 
+static inline void note_walk(ZPageHistory *page)
+{
+    page->lost = Max(page->lost, page->history.walk.lost);
+    page->left_out = Max(page->left_out, page->history.walk.newest_seen);
+}
+
 static void start(ZPageHistory *page, OffsetNumber offset)
 {
     ZLens lens = page->kind == ZLENS_HORIZON ? zlens_horizon(zview_horizon(&page->view), offset)
                                              : zlens_retained(offset);
 
     zhistory_start(&page->history, &page->view, &lens);
-    page->lost = Max(page->lost, page->history.walk.lost);
+    note_walk(page);
 }
 
 /* Returns false if there are too many. */
@@ -68,7 +74,7 @@ static bool gather_events(ZPageHistory *page)
         appendBinaryStringInfo(&events->payloads, zevent_payload(&page->history, event),
                                event->payload_len);
     }
-    page->lost = Max(page->lost, page->history.walk.lost);
+    note_walk(page);
     return !page->view.is_stale;
 }
 
@@ -143,7 +149,7 @@ const ZEvent *zpage_history_next(ZPageHistory *page, OffsetNumber offset)
                    : NULL;
     const ZEvent *event = zhistory_next(&page->history);
 
-    page->lost = Max(page->lost, page->history.walk.lost);
+    note_walk(page);
     return event;
 }
 
@@ -154,8 +160,10 @@ bool zpage_history_is_over(ZPageHistory *page, const ZEvent *event, ZRow row)
     if (event->xid < zundo_mark(page->undo) ||
         (page->kind == ZLENS_HORIZON &&
          GlobalVisTestIsRemovableFullXid(zview_horizon(&page->view),
-                                         FullTransactionIdFromU64(event->xid))))
+                                         FullTransactionIdFromU64(event->xid)))) {
+        page->left_out = Max(page->left_out, event->xid);
         return true;
+    }
     return event->seal != 0 && event->seal != zimage_seal(zrow_image(row));
 }
 
@@ -176,14 +184,12 @@ void zpage_history_admit_loss(const ZPageHistory *page)
         zloss_fence_table(page->undo, page->rel, page->lost);
 }
 
+/* The horizon is no bound, because a standby's feedback can move it back. The mark only rises. */
 ZXid zpage_history_bound(const ZPageHistory *page)
 {
-    ZAssert(page->kind == ZLENS_HORIZON);
-    if (page->newest == 0)
-        return 0;
-    ZXid horizon = zxid_widen(GetOldestNonRemovableTransactionId(page->undo->file));
+    ZXid mark = page->newest != 0 ? zundo_mark(page->undo) : 0;
 
-    return Max(Min(page->newest, horizon - 1), page->emptied);
+    return Max(page->left_out, mark != 0 ? Min(page->newest, mark - 1) : 0);
 }
 
 static ZRow private_row(ZVersionWalk *walk)

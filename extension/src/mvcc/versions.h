@@ -14,9 +14,9 @@ typedef struct ZPageHistory {
     ZLensKind kind;
     MemoryContext page_memory;
 
-    ZXid lost;    /* a bound on the transactions left out of any page so far, or 0 */
-    ZXid newest;  /* who sees this xid and all before it misses no commit on those pages */
-    ZXid emptied; /* the newest that ended a version whose out-of-line values are gone, or 0 */
+    ZXid lost;     /* a bound on the transactions left out of any page so far, or 0 */
+    ZXid newest;   /* who sees this xid and all before it misses no commit on those pages */
+    ZXid left_out; /* the newest commit behind which a version was skipped, or 0 */
 
     /* A short history is read once for all rows. In a long one, each row finds its own way. */
     bool is_short;

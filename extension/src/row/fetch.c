@@ -75,6 +75,6 @@ bool zfetch_store_version(const ZVersionWalk *walk, const ZColumnSet *columns, T
     if (walk->ended == NULL || walk->ended->status != ZXID_COMMITTED ||
         !zimage_has_external(zrow_image(walk->row)) || has_its_values(rel, columns, slot))
         return true;
-    walk->page->emptied = Max(walk->page->emptied, walk->ended->xid);
+    walk->page->left_out = Max(walk->page->left_out, walk->ended->xid);
     return false;
 }

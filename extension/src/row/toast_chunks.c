@@ -259,7 +259,7 @@ void ztoast_fetch_slice(Relation rel, Oid value, int32 size, int32 offset, int32
         if (next_chunk(scan) && DatumGetInt32(slot_getattr(scan->slot, 2, &null)) == number)
             chunk = DatumGetPointer(slot_getattr(scan->slot, 3, &null));
         if (chunk == NULL || null) {
-            zovertaken_check_absence(zundo_for(rel), rel, RelationGetRelid(table.valid_index));
+            zovertaken_check_absence(zundo_for(rel), rel, table.valid_index);
             zdbstats_count(ZDB_CORRUPTION_ERRORS, 1);
             ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
                     errmsg("missing chunk number %d for toast value %u in %s", number, value,

@@ -50,7 +50,7 @@ typedef struct ZLevels {
     pg_atomic_uint64 other;
 } ZLevels;
 
-/* The last replayed rebuild of a table or index. */
+/* The last rebuild of a table or index. */
 typedef struct ZRebuild {
     pg_atomic_uint64 bound;    /* on the transactions whose old versions it left out */
     pg_atomic_uint64 next_xid; /* a snapshot with a higher xmax was taken after it */
@@ -87,18 +87,18 @@ static inline int zshmem_file_bucket(Oid file)
 }
 
 /*
- * The bound of the last CLEANUP record replayed. Databases may share one, which errs on the safe
- * side.
+ * The bound of the last CLEANUP record of all tables. Databases may share one, which errs on the
+ * safe side.
  */
 static inline pg_atomic_uint64 *zshmem_cleanup_bound(Oid database)
 {
     return &zheap_shmem->cleanups[database % ZHEAP_CLEANUP_BOUNDS];
 }
 
-/* Relations may share one in the same way. */
-static inline ZRebuild *zshmem_rebuild(Oid database, Oid relid)
+/* By zstandby_key. Relations may share one in the same way. */
+static inline ZRebuild *zshmem_rebuild(Oid database, uint32 key)
 {
-    return &zheap_shmem->rebuilds[(database * 1021 + relid) % ZHEAP_REBUILDS];
+    return &zheap_shmem->rebuilds[(database * 1021 + key) % ZHEAP_REBUILDS];
 }
 
 extern void zshmem_register(void);

@@ -3,6 +3,8 @@
  */
 #include "wal/log.h"
 
+#include "wal/standby.h"
+
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "access/xloginsert.h"
@@ -343,10 +345,10 @@ static inline bool has_standby_info(const ZUndo *undo)
     return undo->kind == ZUNDO_LOGGED && XLogStandbyInfoActive();
 }
 
-static void log_cleanup(ZXid bound, Oid rebuilt, Oid through)
+/* A promoted server may still have snapshots from its time as a standby. */
+static void log_cleanup(ZWalCleanup cleanup)
 {
-    ZWalCleanup cleanup = {bound, MyDatabaseId, rebuilt, through};
-
+    zstandby_note(&cleanup);
     XLogBeginInsert();
     XLogRegisterData((char *)&cleanup, sizeof(cleanup));
     XLogInsert(ZHEAP_RMGR_ID, ZWAL_CLEANUP);
@@ -356,14 +358,15 @@ void zlog_cleanup(ZUndo *undo, ZXid bound)
 {
     if (!has_standby_info(undo) || bound <= pg_atomic_read_u64(&undo->space->cleanup_logged))
         return;
-    log_cleanup(bound, InvalidOid, InvalidOid);
+    log_cleanup((ZWalCleanup){bound, MyDatabaseId});
     pg_atomic_monotonic_advance_u64(&undo->space->cleanup_logged, bound);
 }
 
-void zlog_rebuild(ZUndo *undo, Relation rebuilt, Oid through, ZXid bound)
+void zlog_rebuild(ZUndo *undo, Relation rebuilt, Relation through, ZXid bound)
 {
-    if (bound != 0 && has_standby_info(undo))
-        log_cleanup(bound, RelationGetRelid(rebuilt), through);
+    if ((bound != 0 || through != NULL) && has_standby_info(undo))
+        log_cleanup((ZWalCleanup){bound, MyDatabaseId, zstandby_key(rebuilt),
+                                  through ? zstandby_key(through) : 0});
 }
 
 void zlog_leaf(Buffer leaf)

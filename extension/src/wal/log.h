@@ -78,7 +78,7 @@ extern void zlog_cleanup(ZUndo *undo, ZXid bound);
  * The same for a table or index whose new file nobody reads yet. Only that is closed to them. A
  * table that was read `through` an index lacks whatever that does.
  */
-extern void zlog_rebuild(ZUndo *undo, Relation rebuilt, Oid through, ZXid bound);
+extern void zlog_rebuild(ZUndo *undo, Relation rebuilt, Relation through, ZXid bound);
 
 /* Only raises the LSN of a logged B-tree's page, which the caller has locked exclusively. */
 extern void zlog_leaf(Buffer leaf);

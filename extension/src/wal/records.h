@@ -73,8 +73,8 @@ typedef struct ZWalSegment {
 typedef struct ZWalCleanup {
     ZXid bound;
     Oid database;
-    Oid rebuilt; /* the one table or index that it concerns, or none for all */
-    Oid through; /* the index in which that table's rows were found, if any */
+    uint32 rebuilt; /* the zstandby_key of the one relation that it concerns, or 0 for all */
+    uint32 through; /* that of the index in which a table's rows were found, or 0 */
     uint32 spare;
 } ZWalCleanup;
 

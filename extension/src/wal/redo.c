@@ -333,9 +333,9 @@ static void redo_cleanup(Redo *redo)
     ZWalCleanup cleanup;
 
     take(&in, &cleanup, sizeof(cleanup));
-    if (OidIsValid(cleanup.rebuilt))
-        zstandby_note_rebuild(cleanup.database, cleanup.rebuilt, cleanup.through, cleanup.bound);
-    else if (InHotStandby)
+    zstandby_note(&cleanup);
+    /* Nobody reads a rebuilt file yet, so that needs no wait. */
+    if (InHotStandby && cleanup.rebuilt == 0)
         zstandby_shut_out(cleanup.database, cleanup.bound);
 }
 

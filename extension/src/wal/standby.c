@@ -9,6 +9,7 @@
 #include "shared/xid8.h"
 
 #include "access/xlogrecovery.h"
+#include "common/hashfn.h"
 #include "postmaster/startup.h"
 #include "storage/procarray.h"
 #include "utils/timestamp.h"
@@ -72,10 +73,38 @@ void zstandby_await_readers(Oid database, ZXid mark)
     }
 }
 
+/* An index may keep its entries under a new OID, or in a new file, but keeps its columns. */
+uint32 zstandby_key(Relation rel)
+{
+    const FormData_pg_index *index = rel->rd_index;
+
+    if (index == NULL)
+        return RelationGetRelid(rel);
+    uint32 columns = hash_bytes((const unsigned char *)index->indkey.values,
+                                index->indnatts * (int)sizeof(int16));
+
+    return hash_combine(index->indrelid, columns) | 1;
+}
+
+void zstandby_note(const ZWalCleanup *cleanup)
+{
+    if (cleanup->rebuilt == 0) {
+        pg_atomic_monotonic_advance_u64(zshmem_cleanup_bound(cleanup->database), cleanup->bound);
+        return;
+    }
+    ZRebuild *rebuild = zshmem_rebuild(cleanup->database, cleanup->rebuilt);
+    ZXid inherited =
+        cleanup->through != 0
+            ? pg_atomic_read_u64(&zshmem_rebuild(cleanup->database, cleanup->through)->bound)
+            : 0;
+
+    pg_atomic_monotonic_advance_u64(&rebuild->bound, Max(cleanup->bound, inherited));
+    pg_atomic_monotonic_advance_u64(&rebuild->next_xid, zxid_next());
+}
+
 /* A reader notes that it reads, and then looks at the bound. So it sees ours, or we see it. */
 void zstandby_shut_out(Oid database, ZXid bound)
 {
-    pg_atomic_monotonic_advance_u64(zshmem_cleanup_bound(database), bound);
     pg_memory_barrier();
 
     for (int procno = 0; procno < MaxBackends;) {
@@ -95,15 +124,4 @@ void zstandby_shut_out(Oid database, ZXid bound)
             CancelVirtualTransaction(reader, PROCSIG_RECOVERY_CONFLICT_SNAPSHOT);
         pause_replay();
     }
-}
-
-void zstandby_note_rebuild(Oid database, Oid relid, Oid through, ZXid bound)
-{
-    ZRebuild *rebuild = zshmem_rebuild(database, relid);
-
-    pg_atomic_monotonic_advance_u64(&rebuild->bound, bound);
-    if (OidIsValid(through))
-        pg_atomic_monotonic_advance_u64(
-            &rebuild->bound, pg_atomic_read_u64(&zshmem_rebuild(database, through)->bound));
-    pg_atomic_monotonic_advance_u64(&rebuild->next_xid, zxid_next());
 }

@@ -5,7 +5,7 @@
 #ifndef ZHEAP_WAL_STANDBY_H
 #define ZHEAP_WAL_STANDBY_H
 
-#include "page/page.h"
+#include "wal/records.h"
 
 /*
  * Waits, within the standby's delay, for the readers that a new mark would overtake. It cancels
@@ -13,13 +13,14 @@
  */
 extern void zstandby_await_readers(Oid database, ZXid mark);
 
-/*
- * Keeps snapshots that miss `bound` from the database's zheap tables. Those that have read one are
- * cancelled after the standby's delay. The others fail if they come to read one.
- */
-extern void zstandby_shut_out(Oid database, ZXid bound);
+/* Names a table or index in a CLEANUP record. Never 0. Indexes on the same columns share a key. */
+extern uint32 zstandby_key(Relation rel);
 
-/* Keeps them from one table or index. Nobody reads its new file yet, so replay need not wait. */
-extern void zstandby_note_rebuild(Oid database, Oid relid, Oid through, ZXid bound);
+/* From now on, snapshots that miss the record's bound fail if they come to read what it concerns.
+ */
+extern void zstandby_note(const ZWalCleanup *cleanup);
+
+/* Then cancels those that have read a zheap table of the database, after the standby's delay. */
+extern void zstandby_shut_out(Oid database, ZXid bound);
 
 #endif
