@@ -130,14 +130,13 @@ def test_rewrite_without_the_long_values(farm: Farm) -> None:
     assert old.attempt("SELECT count(*) FROM t").sqlstate == SERIALIZATION
 
 
-@pytest.mark.parametrize(
-    ("feedback", "build"),
-    [("off", "REINDEX INDEX t_pkey"), ("on", "REINDEX INDEX CONCURRENTLY t_pkey")],
-)
-def test_cluster_through_a_new_index(farm: Farm, feedback: str, build: str) -> None:
+@pytest.mark.parametrize(("feedback", "how"), [("off", ""), ("on", "CONCURRENTLY")])
+def test_cluster_through_a_new_index(farm: Farm, feedback: str, how: str) -> None:
     pair = Pair(farm, feedback)
+    # CLUSTER cannot sort by GiST, so it must scan the index.
+    pair.replay("CREATE INDEX t_point ON t USING gist (point(k, v))")
     old = pair.snapshot()
-    pair.replay("DELETE FROM t", build, "SET enable_sort = off; CLUSTER t USING t_pkey")
+    pair.replay("DELETE FROM t", f"REINDEX INDEX {how} t_point", "CLUSTER t USING t_point")
     assert old.attempt("SELECT count(*) FROM t").sqlstate == SERIALIZATION
 
 

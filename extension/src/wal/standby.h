@@ -16,8 +16,7 @@ extern void zstandby_await_readers(Oid database, ZXid mark);
 /* Names a table or index in a CLEANUP record. Never 0. Indexes on the same columns share a key. */
 extern uint32 zstandby_key(Relation rel);
 
-/* From now on, snapshots that miss the record's bound fail if they come to read what it concerns.
- */
+/* From now on, snapshots that miss its bound fail if they come to read what it concerns. */
 extern void zstandby_note(const ZWalCleanup *cleanup);
 
 /* Then cancels those that have read a zheap table of the database, after the standby's delay. */
