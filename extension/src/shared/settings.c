@@ -7,8 +7,10 @@
 
 #define DEFAULT_STANDBY_SECONDS 300
 #define DEFAULT_PURGE_DELAY_MS 10000
-#define DEFAULT_COST_DELAY_MS 2
-#define DEFAULT_COST_LIMIT 2000
+
+/* Pauses are short and frequent: on a busy host, sessions wait while the purger keeps a core. */
+#define DEFAULT_COST_DELAY_MS 0.2
+#define DEFAULT_COST_LIMIT 200
 
 int zheap_worker_naptime = 1000;
 int zheap_max_workers = 2;
