@@ -222,3 +222,43 @@ def test_cleanup_after_promotion(farm: Farm, cleanup: str) -> None:
     pair.standby.promote()
     pair.standby.session().run(cleanup)
     assert old.attempt("SELECT count(*) FROM t WHERE k <= 5").sqlstate == SERIALIZATION
+
+
+def borrower(pair: Pair, old: Session, how: str, name: str) -> Session:
+    """A session whose scans have the old snapshot, in a transaction that began on a primary."""
+    if how == "import":
+        session = pair.standby.session()
+        session.run("SET enable_seqscan = off")
+        session.run("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        session.run(f"SET TRANSACTION SNAPSHOT '{name}'")
+        return session
+    old.run("""SELECT set_config(name, 'on', false) FROM pg_settings
+               WHERE name IN ('force_parallel_mode', 'debug_parallel_query')""")
+    return old
+
+
+@pytest.mark.parametrize("how", ["import", "worker"])
+@pytest.mark.parametrize("disabled", ["bitmapscan", "indexscan"])
+def test_entries_marked_after_promotion(farm: Farm, how: str, disabled: str) -> None:
+    pair = Pair(farm)
+    old = overtaken_snapshot(pair)
+    name = old.value("SELECT pg_export_snapshot()")
+    pair.standby.promote()
+    query = "SELECT count(w) FROM t WHERE k <= 5"
+    marker = pair.standby.session()
+    marker.run("SET enable_seqscan = off; SET enable_bitmapscan = off; CHECKPOINT")
+    assert [marker.value(query) for _ in range(2)] == [0, 0]
+    session = borrower(pair, old, how, name)
+    session.run(f"SET enable_{disabled} = off")
+    assert session.attempt(query).sqlstate == SERIALIZATION
+
+
+@pytest.mark.parametrize("how", ["import", "worker"])
+def test_rebuilt_toast_index_after_promotion(farm: Farm, how: str) -> None:
+    pair = Pair(farm)
+    old = pair.snapshot()
+    name = old.value("SELECT pg_export_snapshot()")
+    pair.replay(CHANGES, "REINDEX TABLE t")
+    pair.standby.promote()
+    session = borrower(pair, old, how, name)
+    assert session.attempt("SELECT md5(doc) FROM t WHERE k = 1").sqlstate == SERIALIZATION

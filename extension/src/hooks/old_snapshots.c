@@ -135,8 +135,10 @@ static void check_standby_index(Relation index, Snapshot snapshot)
         return;
     Relation table = table_open(index->rd_index->indrelid, NoLock);
 
-    if (zheap_is_table(table))
+    if (zheap_is_table(table)) {
         zovertaken_check_rebuild(table, index, snapshot);
+        zovertaken_check_promotion(table, snapshot);
+    }
     table_close(table, NoLock);
 }
 

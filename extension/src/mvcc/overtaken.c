@@ -8,6 +8,7 @@
 #include "wal/standby.h"
 
 #include "access/xact.h"
+#include "utils/snapmgr.h"
 
 static __attribute__((noreturn)) void fail(Relation table, bool by_rebuild)
 {
@@ -80,6 +81,20 @@ void zovertaken_check_rebuild(Relation table, Relation rel, Snapshot snapshot)
         fail(table, true);
 }
 
+void zovertaken_check_promotion(Relation table, Snapshot snapshot)
+{
+    if (!snapshot->takenDuringRecovery || TransactionStartedDuringRecovery())
+        return;
+    zdbstats_count(ZDB_SNAPSHOT_ERRORS, 1);
+    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+            errmsg("could not use an index of table \"%s\" with a snapshot from before the "
+                   "server's promotion",
+                   RelationGetRelationName(table)),
+            errdetail("A parallel worker, or a transaction that has imported the snapshot, would "
+                      "skip entries that it may need."),
+            errhint("Run the transaction again."));
+}
+
 void zovertaken_check_table(Relation table, Snapshot snapshot)
 {
     pg_memory_barrier();
@@ -93,6 +108,8 @@ void zovertaken_check_table(Relation table, Snapshot snapshot)
 
 void zovertaken_check_absence(ZUndo *undo, Relation table, Relation index)
 {
+    if (ActiveSnapshotSet())
+        zovertaken_check_promotion(table, GetActiveSnapshot());
     if (undo->kind != ZUNDO_LOGGED || !TransactionStartedDuringRecovery() ||
         !TransactionIdIsNormal(MyProc->xmin))
         return;

@@ -28,6 +28,12 @@ extern bool zovertaken_by_rebuild(Relation rel, Snapshot snapshot);
 /* Fails if so. `table` is the relation itself, or the index's table. */
 extern void zovertaken_check_rebuild(Relation table, Relation rel, Snapshot snapshot);
 
+/*
+ * Call before an index scan. Entries may be marked as dead without regard to a standby's snapshot,
+ * and the server ignores those marks only in a transaction that began during recovery.
+ */
+extern void zovertaken_check_promotion(Relation table, Snapshot snapshot);
+
 /* Call on missing a TOAST chunk in `index`. Fails if any of our snapshots may be overtaken. */
 extern void zovertaken_check_absence(ZUndo *undo, Relation table, Relation index);
 
