@@ -131,8 +131,6 @@ static Relation scanned_index(const PlanState *node)
 /* The planner leaves such an index out, but the plan may have been made for a newer snapshot. */
 static void check_standby_index(Relation index, Snapshot snapshot)
 {
-    if (index == NULL)
-        return;
     Relation table = table_open(index->rd_index->indrelid, NoLock);
 
     if (zheap_is_table(table)) {
@@ -142,12 +140,35 @@ static void check_standby_index(Relation index, Snapshot snapshot)
     table_close(table, NoLock);
 }
 
+/*
+ * The same for indcheckxmin, which a plan passes by under an imported snapshot. The row in pg_index
+ * also changes without a build, as for CLUSTER ON, and that of the first column does not.
+ */
+static void check_new_index(Relation index, Snapshot snapshot)
+{
+    if (!IsolationUsesXactSnapshot() || snapshot->snapshot_type != SNAPSHOT_MVCC ||
+        !misses_commit(snapshot, HeapTupleHeaderGetXmin(index->rd_indextuple->t_data)) ||
+        !zmethod_is_of(index->rd_index->indrelid))
+        return;
+    HeapTuple column =
+        SearchSysCache2(ATTNUM, ObjectIdGetDatum(RelationGetRelid(index)), Int16GetDatum(1));
+
+    if (misses_commit(snapshot, writer_of(column)))
+        ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                errmsg("could not use index \"%s\", which was built after this snapshot was taken",
+                       RelationGetRelationName(index)),
+                errhint("Run DISCARD PLANS before importing a snapshot, and try again."));
+}
+
 void zold_snapshots_check_node(const PlanState *node)
 {
     Snapshot snapshot = node->state->es_snapshot;
+    Relation index = snapshot != NULL ? scanned_index(node) : NULL;
 
-    if (unlikely(snapshot != NULL && snapshot->takenDuringRecovery))
-        check_standby_index(scanned_index(node), snapshot);
+    if (index != NULL && unlikely(snapshot->takenDuringRecovery))
+        check_standby_index(index, snapshot);
+    if (index != NULL && index->rd_index->indcheckxmin)
+        check_new_index(index, snapshot);
     switch (nodeTag(node)) {
     case T_SeqScanState:
     case T_SampleScanState:

@@ -7,6 +7,7 @@
 #include "exec/statement.h"
 #include "hooks/extensions.h"
 #include "hooks/old_snapshots.h"
+#include "hooks/reused_indexes.h"
 #include "hooks/scripts.h"
 #include "hooks/table_options.h"
 #include "shared/method.h"
@@ -78,17 +79,22 @@ static void process_utility(PlannedStmt *statement, const char *text, bool read_
     ZOptionChange outer = zoptions_pending;
     int settings_level = zextensions_default_to_heap(statement->utilityStmt);
     ZStatement utility = {0};
+    ZDroppedIndexes dropped = {CurrentMemoryContext};
+    ZDroppedIndexes *outer_dropped = zreused_dropped;
 
     zstatement_enter(&utility);
     PG_TRY();
     {
+        zreused_dropped = IsA(statement->utilityStmt, AlterTableStmt) ? &dropped : NULL;
         statement = zoptions_before_statement(statement, &outer);
         run(statement, text, read_only_tree, context, params, environment, destination, completion);
         zoptions_after_statement();
+        zreused_after_statement();
     }
     PG_FINALLY();
     {
         zoptions_pending = outer;
+        zreused_dropped = outer_dropped;
         zstatement_leave(&utility);
     }
     PG_END_TRY();
@@ -107,6 +113,7 @@ static void object_access(ObjectAccessType access, Oid catalog, Oid object, int 
     } else if (catalog == RelationRelationId && access == OAT_DROP) {
         for (const ZStatement *running = zstatement_current(); running; running = running->outer)
             zlate_indexes_refuse_drop(&running->targets.late, object);
+        zreused_before_drop(object);
     } else if (catalog == DatabaseRelationId && access == OAT_DROP) {
         /* DROP DATABASE ... FORCE would need the right to end the worker. */
         zprocess_wait_for_exit(object);
