@@ -73,7 +73,8 @@ def test_kept_versions_share_their_wal_records(database):
     for _ in range(3):
         writer.run("UPDATE subject SET v = v + 1")
     start = writer.value("SELECT pg_current_wal_insert_lsn()")
-    writer.run("VACUUM FULL subject", "CHECKPOINT")
+    # The commit flushes the records. A checkpoint could remove their segment.
+    writer.run("SET synchronous_commit = on", "VACUUM FULL subject")
     records = f"pg_get_wal_records_info('{start}', pg_current_wal_flush_lsn())"
     ours = writer.value(f"SELECT count(*) FROM {records} WHERE resource_manager = 'zheap'")
     assert 0 < ours < 12_000 / 20
